@@ -45,9 +45,9 @@ def finder_of(search: Search) -> Finder:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.search", description=__doc__)
-    parser.add_argument("--tuning", action="store_true", help="use the tuning half and list its misses")
+    parser.add_argument("--tuning", action="store_true", help="use the tuning queries and list their misses")
     is_tuning, cards = parser.parse_args().tuning, catalogue()
-    asked = [question for question in questions() if question.is_held_out != is_tuning]
+    asked = questions(for_tuning=is_tuning)
     with TemporaryDirectory(prefix="bench-search-") as folder:
         config, database = ledger_of(Path(folder), cards)
         finders = like_finders(cards) | {"Words": finder_of(Search(config, database))}

@@ -3,7 +3,6 @@
 import json
 import time
 from base64 import b64encode
-from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +22,6 @@ class Question(NamedTuple):
     kind: str
     text: str
     answer: str
-    is_held_out: bool
 
 
 def _rows(name: str) -> list[list[str]]:
@@ -31,12 +29,8 @@ def _rows(name: str) -> list[list[str]]:
     return [line.split(" | ") for line in lines if not line.startswith("#")]
 
 
-def questions() -> list[Question]:
-    seen, found = Counter(), []
-    for kind, text, answer in _rows("queries.txt"):
-        found.append(Question(kind, text, answer, is_held_out=seen[kind] % 2 == 1))
-        seen[kind] += 1
-    return found
+def questions(*, for_tuning: bool) -> list[Question]:
+    return [Question(*row) for row in _rows("tuning.txt" if for_tuning else "held_out.txt")]
 
 
 def catalogue() -> list[dict]:

@@ -30,7 +30,7 @@ def embed(search):
 
 def test_the_tuning_half_of_the_evaluation_set_still_finds_its_agents(tmp_path):
     config, database = ledger_of(tmp_path, catalogue())
-    search, asked = Search(config, database), [each for each in questions() if not each.is_held_out]
+    search, asked = Search(config, database), questions(for_tuning=True)
 
     def share(*kinds):
         hits = [each.answer in found(search, each.text) for each in asked if each.kind in kinds]

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from ledger.registry.search.meanings import Meanings
 
 # Raise it when the indexes' layout, the folding of words or the model changes.
-CACHE_FORMAT = 1
+CACHE_FORMAT = 2
 MAX_QUERY_LENGTH = 1000
 MIN_CANDIDATES = 50
 # Words count for much when a card has them all, and for little when a sentence shares one with it by chance.

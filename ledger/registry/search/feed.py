@@ -23,7 +23,9 @@ class Entry(NamedTuple):
     place: int
     wallet: str = ""
     name: str = ""
-    about: str = ""
+    description: str = ""
+    # Its skills, connectors and tools.
+    abilities: str = ""
     model: str = ""
 
 
@@ -63,5 +65,5 @@ def _entry(place: int, members: str | None) -> Entry:
         parts += [text_of(tool.get(key)) for tool in plugin.get("tools", ()) for key in ("name", "description")]
     bare = {part.removeprefix("mcp:").removeprefix("onchain:").lower(): None for part in parts if part}
     half = MAX_INDEXED_LENGTH // 2
-    about = f"{card.description[:half]} {', '.join(bare)[:half]}"
-    return Entry(place, text_of(card.wallet_address).lower()[:42], card.name[:200], about, card.model[:200])
+    wallet = text_of(card.wallet_address).lower()[:42]
+    return Entry(place, wallet, card.name[:200], card.description[:half], ", ".join(bare)[:half], card.model[:200])

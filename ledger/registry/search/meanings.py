@@ -20,13 +20,15 @@ from usearch.index import Index
 from ledger.models.errors import Unavailable
 from ledger.registry.directory import Directory
 from ledger.registry.search import feed
-from ledger.registry.search.feed import Marks
+from ledger.registry.search.feed import Entry, Marks
 
 MODEL, DIMENSIONS = "Xenova/all-MiniLM-L6-v2", 384
 MODEL_FILES = ("onnx/model.onnx", "config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json")
 # The model was trained on short texts, and a long one would hold up the rest.
 MAX_EMBEDDED_LENGTH = 600
 CARDS_AT_ONCE = 8
+# A sentence and a list of tags are read apart, since the model makes less of the two run together.
+DESCRIPTION_WEIGHT = 0.7
 
 
 @cache
@@ -84,9 +86,8 @@ class Meanings:
             for count, entries in enumerate(changed, 1):
                 if count > lists:
                     return False, count
-                read = [entry for entry in entries if entry.name or entry.about.strip()]
-                # Most names are fanciful, and would lead the model astray. They are found as words.
-                vectors = self._embed(re.sub("[_-]", " ", entry.about.strip() or entry.name) for entry in read)
+                read = [entry for entry in entries if entry.name or entry.description.strip() or entry.abilities]
+                vectors = self._vectors_of(read)
                 with self._turn:
                     for entry in entries:
                         if entry.place in self._index:
@@ -94,6 +95,13 @@ class Meanings:
                     if read:
                         self._index.add([entry.place for entry in read], vectors, threads=1)
         return True, count
+
+    def _vectors_of(self, entries: list[Entry]) -> Any:
+        # Most names are fanciful, and would lead the model astray. They are found as words.
+        said = [entry.description.strip() or entry.abilities or entry.name for entry in entries]
+        listed = [entry.abilities or text for entry, text in zip(entries, said, strict=True)]
+        first, second = (self._embed(re.sub("[_-]", " ", text) for text in texts) for texts in (said, listed))
+        return DESCRIPTION_WEIGHT * first + (1 - DESCRIPTION_WEIGHT) * second
 
     def _embed(self, texts: Iterable[str]) -> Any:
         return numpy.array(list(self._model.embed([text[:MAX_EMBEDDED_LENGTH] for text in texts])), numpy.float32)

@@ -80,7 +80,7 @@ class TextIndex:
                 for entry in chain(first, chain.from_iterable(changed)):
                     if hits:
                         writer.delete_documents_by_term("place", entry.place)
-                    name, rest = fold(entry.name), fold(f"{entry.about} {entry.model}")
+                    name, rest = fold(entry.name), fold(f"{entry.description} {entry.abilities} {entry.model}")
                     document = Document(wallet=entry.wallet, name=name, stems=[name, rest], words=[name, rest])
                     document.add_integer("place", entry.place)
                     writer.add_document(document)
