@@ -45,7 +45,8 @@ def post(changes: Changes, balances: Balances) -> None:
                 # An account is numbered after its first posting, so a replay gives it the same id.
                 last = Posting(2 * position + (key is credit), position, 0)
                 changes.accounts.append(Account(*key, last.account_id, movement.block))
-            balances[key] = posting = Posting(last.account_id, position, last.total + movement.amount)
+            total = last.total + movement.amount
+            balances[key] = posting = Posting(last.account_id, position, total, movement.agent_id, movement.workflow_id)
             postings.append(posting)
     postings.sort(key=attrgetter("account_id"))  # in index order, they are written faster
 

@@ -7,7 +7,7 @@ from ledger.books import agents, events, payments, payouts, workflows
 from ledger.books.events import Event
 from ledger.books.evidence import Log
 from ledger.books.journal import Journal
-from ledger.books.records import Changes, Notice, RoyaltyChange
+from ledger.books.records import Changes, Notice, RoyaltyChange, Transaction, hash_prefix
 from ledger.books.state import State
 from ledger.models.deployment import Deployment
 
@@ -17,6 +17,12 @@ Entry = tuple[Log, Event]
 def touched_ids(entries: Sequence[Entry], field: str) -> set[int]:
     """The ids that events name in `field`, whose entities must be loaded before the fold."""
     return {getattr(event, field, 0) for _, event in entries}
+
+
+def transactions_of(logs: Sequence[Log]) -> list[Transaction]:
+    """From all logs, since a transaction may have only such as mean nothing to the books."""
+    places = {(log.tx, log.block) for log in logs}
+    return [Transaction(*place) for place in sorted({(hash_prefix(tx), block) for tx, block in places})]
 
 
 def fold(deployment: Deployment, state: State, entries: Sequence[Entry], times: Mapping[int, int]) -> Changes:

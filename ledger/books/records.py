@@ -157,9 +157,24 @@ class Account(Record):
 
 
 class Posting(Record):
+    """It repeats its movement's agent and workflow, so that a breakdown reads only one run of rows for each account."""
+
     account_id: int
     position: int
     total: int
+    agent_id: int | None = None
+    workflow_id: int | None = None
+
+
+class Transaction(Record):
+    """A block that has a transaction whose hash begins so. Indexing whole hashes would slow every backfill."""
+
+    prefix: str
+    block: int
+
+
+def hash_prefix(tx: str) -> str:
+    return tx[2:10]
 
 
 class ForeignPayout(Record):
@@ -210,6 +225,7 @@ class Changes(Struct):
     movements: list[Movement] = field(default_factory=list)
     accounts: list[Account] = field(default_factory=list)
     postings: list[Posting] = field(default_factory=list)
+    transactions: list[Transaction] = field(default_factory=list)
     foreign_payouts: list[ForeignPayout] = field(default_factory=list)
     royalty_changes: list[RoyaltyChange] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from ledger.books import accounts
 from ledger.books.evidence import Batch, Block
-from ledger.books.fold import Entry, fold, touched_ids
+from ledger.books.fold import Entry, fold, touched_ids, transactions_of
 from ledger.books.records import Agent, Lease, Rfa, Version, Workflow
 from ledger.books.state import State
 from ledger.chain.decode import decode
@@ -120,7 +120,7 @@ class Change:
         return self.memory
 
     def _fold(self, batch: Batch, entries: list[Entry]) -> None:
-        if not entries:
+        if not batch.logs:
             return
         books, memory = self.books, self._remembered()
         memory.load_entities(books, entries, batch.first - 1)
@@ -128,6 +128,7 @@ class Change:
         found = fold(books.deployment.spec(), memory.state, entries, times)
         memory.load_wallets(books, accounts.wallets_of(found.movements), batch.first)
         accounts.post(found, memory.balances)
+        found.transactions = transactions_of(batch.logs)
         changes.append_changes(books, found)
 
 

@@ -64,8 +64,10 @@ def checksum(address: str) -> str:
 
 
 def decimal_usdc(amount: int) -> str:
-    whole, fraction = divmod(abs(amount), 10**USDC_DECIMALS)
-    return f"{'-' if amount < 0 else ''}{whole}.{fraction:06d}"
+    if amount < 0:
+        return f"-{decimal_usdc(-amount)}"
+    digits = str(amount).zfill(USDC_DECIMALS + 1)
+    return f"{digits[:-USDC_DECIMALS]}.{digits[-USDC_DECIMALS:]}"
 
 
 def usdc(amount: int) -> str:
@@ -89,7 +91,16 @@ def parse_usdc(text: str) -> int:
 def iso_time(seconds: int | None) -> str | None:
     if seconds is None or seconds > END_OF_YEAR_9999:
         return None
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+    return f"{_iso_hour(seconds // 3600)}{_SIXTY[seconds // 60 % 60]}:{_SIXTY[seconds % 60]}Z"
+
+
+# An export writes a million times, and `strftime` would take a tenth of it.
+_SIXTY = [f"{number:02d}" for number in range(60)]
+
+
+@lru_cache(maxsize=16)
+def _iso_hour(hours: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:", time.gmtime(hours * 3600))
 
 
 def printable(text: str) -> str:

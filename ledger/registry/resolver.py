@@ -5,10 +5,9 @@ from contextlib import suppress
 from hashlib import sha1
 
 from msgspec import Struct
-from sqlalchemy.exc import DBAPIError
 
 from ledger.config import Config
-from ledger.models.errors import LedgerError
+from ledger.models.errors import LedgerError, Unavailable
 from ledger.registry.directory import miss, open_directory
 from ledger.store import card_directory
 from ledger.store.card_directory import Progress
@@ -40,7 +39,7 @@ class Resolver:
         """The JSON of each card that was found, and the answer for the other wallets."""
         found = {wallet: self._cards[wallet] for wallet in wallets if wallet in self._cards}
         progress = None
-        with suppress(DBAPIError):  # a snapshot will fail too, and say why
+        with suppress(Unavailable):  # the pooled connection may be dead, and a snapshot then takes a new one
             others = [wallet for wallet in wallets if wallet not in found]
             read, progress = card_directory.peek(self.database, self._deployments, others)
         if progress is None or _versions_of(progress) != self._versions:

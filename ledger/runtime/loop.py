@@ -69,7 +69,7 @@ async def run_agent(execution: Execution, model: Model, messages: list[Json], mo
 def _instructions(execution: Execution, more: str) -> str:
     parts = [execution.agent.instructions if execution.agent else "", more, guidance(execution)]
     if execution.has_memory:
-        with execution.runtime.database.read() as connection:
+        with execution.runtime.database.glance() as connection:
             notes = threads.read_notes(connection, execution.owner)
         parts.append(f"Your notes about this user: {encode(notes).decode()}" if notes else "")
     return "\n\n".join(filter(None, parts))

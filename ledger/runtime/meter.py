@@ -148,7 +148,8 @@ class Meter:
     def _save(self, settled: Entry, was_held: int) -> None:
         """The run goes on meanwhile. If the write fails, closing repeats it."""
         self._unsaved[settled.place] = step = partial(booking.settle, run=self.run, call=settled, was_held=was_held)
-        self._recorder.write(step).add_done_callback(lambda done: done.exception() or self._unsaved.pop(settled.place))
+        written = self._recorder.write(step, may_wait=True)
+        written.add_done_callback(lambda done: done.exception() or self._unsaved.pop(settled.place))
 
     def close(self, connection: Connection, status: str, reply: bytes | None = None) -> tuple[Run, list[Entry]]:
         """The last step of a run, for the recorder. It can be written any number of times."""

@@ -9,9 +9,9 @@ from sqlalchemy import Connection
 
 from ledger.models.errors import Unavailable
 from ledger.store.database import Database
-from ledger.store.run_tables import take_turn
 
 Step = Callable[[Connection], Any]
+MAX_WAIT_SECONDS = 0.002
 
 
 class Recorder:
@@ -22,16 +22,28 @@ class Recorder:
         self._thread = ThreadPoolExecutor(1, "recorder")
         self._waiting: list[tuple[Step, asyncio.Future[Any]]] = []
         self._writing: asyncio.Task[None] | None = None
+        self._timer: asyncio.TimerHandle | None = None
 
-    def write[Value](self, step: Callable[[Connection], Value]) -> asyncio.Future[Value]:
-        """The step is written even if nobody waits for it any more."""
-        done: asyncio.Future[Value] = asyncio.get_running_loop().create_future()
+    def write[Value](self, step: Callable[[Connection], Value], *, may_wait: bool = False) -> asyncio.Future[Value]:
+        """The step is written even if nobody waits for it any more. With `may_wait` it gives the next time to join."""
+        loop = asyncio.get_running_loop()
+        done: asyncio.Future[Value] = loop.create_future()
         self._waiting.append((step, done))
-        if self._writing is None or self._writing.done():
-            self._writing = asyncio.create_task(self._write_all())
+        if not may_wait:
+            self._start()
+        elif self._timer is None:
+            self._timer = loop.call_later(MAX_WAIT_SECONDS, self._start)
         return done
 
+    def _start(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        if self._writing is None or self._writing.done():
+            self._writing = asyncio.create_task(self._write_all())
+
     async def close(self) -> None:
+        self._start()
         if self._writing:
             await self._writing
         self._thread.shutdown()
@@ -47,8 +59,7 @@ class Recorder:
 
     def _commit(self, steps: list[Step]) -> list[Any]:
         try:
-            with self._database.write() as connection:
-                take_turn(connection)
+            with self._database.write(in_turn=True) as connection:
                 return [step(connection) for step in steps]
         except Exception as error:
             if len(steps) == 1 or isinstance(error, Unavailable):

@@ -1,6 +1,5 @@
 """A wallet's totals by agent and by workflow. The first page scans the wallet's lines; later ones do not."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -12,9 +11,9 @@ from ledger.models.values import DEFAULT_PAGE_SIZE, parse_address
 from ledger.settlement.coverage import cover
 from ledger.settlement.naming import agent_names
 from ledger.settlement.paging import Bookmark, page_of_ranking
-from ledger.store import entities, movements
+from ledger.store import entities, money
 from ledger.store.books import Books
-from ledger.store.money import Span
+from ledger.store.money import Breakdown
 
 Column = Literal["agent_id", "workflow_id"]
 # An id, its number of lines, and its amounts.
@@ -61,25 +60,22 @@ def _page(
     wallet = parse_address(wallet)
     final, _, stamp = cover(books, period)
     at = Bookmark.of(books, final, cursor)
-    groups, next_cursor = page_of_ranking(
-        books, (wallet, column), at, limit, lambda span: _rank(books, wallet, span, column)
+    rows, next_cursor = page_of_ranking(
+        books, (wallet, column), at, limit, lambda span: _rank(money.break_down(books, wallet, span, column))
     )
+    groups = [
+        (number, whole.lines[number], {key: sums[number] for key, sums in whole.amounts.items() if number in sums})
+        for number, whole in rows
+    ]
     return groups, stamp | {"next_cursor": next_cursor}
 
 
-def _rank(books: Books, wallet: str, span: Span, column: Column) -> list[Group]:
-    amounts: dict[int | None, dict[tuple[MovementKind, Side], int]] = defaultdict(dict)
-    lines: dict[int | None, int] = defaultdict(int)
-    earned: dict[int | None, int] = defaultdict(int)
-    for account in movements.accounts_of(books, wallet):
-        key = account.kind, account.side
-        is_debit, earns = account.side == "paid", is_earned(*key)
-        for number, amount, is_to_self in movements.amounts_by(books, account, span, column):
-            of_group = amounts[number]
-            of_group[key] = of_group.get(key, 0) + amount
-            if not (is_debit and is_to_self):  # a transfer to oneself has two postings and is one line
-                lines[number] += 1
-            if earns:
-                earned[number] += amount
-    order = sorted(amounts, key=lambda number: (number is None, -earned.get(number, 0), number))
-    return [(number, lines[number], amounts[number]) for number in order]
+def _rank(whole: Breakdown) -> list[tuple[int | None, Breakdown]]:
+    """Only the order. A row's amounts are gathered when it is shown."""
+    earned = dict.fromkeys(whole.lines, 0)
+    for key, sums in whole.amounts.items():
+        for number, amount in sums.items() if is_earned(*key) else ():
+            earned[number] += amount
+    numbers = sorted([number for number in earned if number is not None])
+    order: list[int | None] = sorted(numbers, key=earned.__getitem__, reverse=True)  # which keeps ties in order
+    return [(number, whole) for number in order + [None] * (None in earned)]

@@ -32,6 +32,6 @@ def report_creators(
 
 
 def _rank(books: Books, span: Span) -> list[tuple[str, Totals]]:
-    wallets = money.amounts_by_wallet(books, CREATOR_KINDS, span)
+    wallets = money.amounts_by_wallet(books, CREATOR_KINDS, span, "received", "self_funded")
     totals = ((wallet, total_up(amounts, CREATOR_KINDS)) for wallet, amounts in wallets.items())
     return sorted((row for row in totals if row[1].received), key=lambda row: (-row[1].earned, row[0]))

@@ -20,8 +20,8 @@ Escape = Callable[[str], str]
 
 _MINT_KINDS = frozenset({"license_share", "treasury_fee"})
 _LESS_FEE = f"less {TREASURY_FEE_PERCENT}% treasury fee, rounded down"
-_MAX_REMEMBERED_AGENTS = 50_000
-# Prices recur, and the lines of one mint share its total and its time.
+_MAX_REMEMBERED = 50_000
+# Prices recur, and the lines of one mint share its time.
 _figure = lru_cache(maxsize=1 << 13)(decimal_usdc)
 timestamp = lru_cache(maxsize=1)(iso_time)
 
@@ -63,19 +63,22 @@ class Explainer:
     def __init__(self, books: Books, escape: Escape = str) -> None:
         self._books, self._escape = books, escape
         self._agents: dict[int | None, str] = {}
+        self._percents: dict[int, int] = {}
 
     def explain(self, lines: Sequence[Movement]) -> list[Explained]:
         books, agents = self._books, self._name_agents(lines)
         mints = movements.mint_terms(books, {line.workflow_id or 0 for line in lines if line.kind in _MINT_KINDS})
-        leases = entities.load(books, Lease, {line.lease_id for line in lines if line.lease_id})
+        percents = self._lease_percents(lines)
         explained: list[Explained] = []
+        minted = None
         for line in lines:
             kind = line.kind
             if kind == "license_share":
-                total, agent_ids, prices = mints[line.workflow_id]
-                price = prices[agent_ids.index(line.agent_id or 0)]
-                share = f"{_figure(price)} of {_figure(total)}"
-                sentence = f"{agents[line.agent_id]} in workflow {line.workflow_id}: {share}, {_LESS_FEE}"
+                if line.workflow_id != minted:
+                    minted = line.workflow_id
+                    whole, agent_ids, prices = mints[minted]
+                    where, rest = f" in workflow {minted}: ", f" of {decimal_usdc(whole)}, {_LESS_FEE}"
+                sentence = f"{agents[line.agent_id]}{where}{_figure(prices[agent_ids.index(line.agent_id or 0)])}{rest}"
             elif kind == "treasury_fee":
                 total = mints[line.workflow_id][0]
                 sentence = (
@@ -83,7 +86,7 @@ class Explainer:
                     f"{TREASURY_FEE_PERCENT}% of {decimal_usdc(total)}, rounded down"
                 )
             elif line.lease_id:
-                sentence = _of_lease(line, leases[line.lease_id].creator_percent)
+                sentence = _of_lease(line, percents[line.lease_id])
             elif line.rfa_id:
                 sentence = _of_rfa(line, agents.get(line.agent_id))
             elif kind == "license_payment":
@@ -96,12 +99,21 @@ class Explainer:
         return explained
 
     def _name_agents(self, lines: Sequence[Movement]) -> dict[int | None, str]:
-        if len(self._agents) > _MAX_REMEMBERED_AGENTS:
+        if len(self._agents) > _MAX_REMEMBERED:
             self._agents.clear()
         new = {line.agent_id for line in lines if line.agent_id not in self._agents}
         for agent_id, name in agent_names(self._books, new).items():
             self._agents[agent_id] = self._escape(titled("agent", agent_id or 0, name))
         return self._agents
+
+    def _lease_percents(self, lines: Sequence[Movement]) -> dict[int, int]:
+        if len(self._percents) > _MAX_REMEMBERED:
+            self._percents.clear()
+        if new := {line.lease_id for line in lines if line.lease_id and line.lease_id not in self._percents}:
+            self._percents |= {
+                each.id: each.creator_percent for each in entities.load(self._books, Lease, new).values()
+            }
+        return self._percents
 
 
 def _of_lease(line: Movement, percent: int) -> str:

@@ -12,7 +12,6 @@ from ledger.settlement.payees import unsafe_payees
 from ledger.settlement.runs.accrued import accrued_figures
 from ledger.store import money, movements
 from ledger.store.books import Books
-from ledger.store.money import Span
 
 MAX_STEPS = 1500
 
@@ -45,9 +44,7 @@ def earnings_over_time(books: Books, wallet: str, period: Period = ALL_TIME, ste
     parts = list(islice(steps, MAX_STEPS + 1))
     if len(parts) > MAX_STEPS:
         raise BadInput(f"That would be over {MAX_STEPS:,} {step}s. Choose a shorter period or a longer step.")
-    first = final.first
-    for part in parts:
-        span = Span(first, min(money.first_block_from(books, part.end or end), final.end))
-        history.items.append(PeriodSums(period=part.name, **total_up(money.amounts(books, wallet, span))._asdict()))
-        first = span.end
+    ends = [min(block, final.end) for block in money.first_blocks_from(books, [part.end or end for part in parts])]
+    for part, amounts in zip(parts, money.amounts_between(books, wallet, [final.first, *ends]), strict=True):
+        history.items.append(PeriodSums(period=part.name, **total_up(amounts)._asdict()))
     return history

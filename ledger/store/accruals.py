@@ -4,7 +4,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 from sqlalchemy import Connection, bindparam, func, insert, select
 
-from ledger.store import tables
+from ledger.store import prepared, tables
 from ledger.store.books import Books, in_deployment, select_record
 from ledger.store.run_tables import accruals, payouts
 
@@ -44,14 +44,16 @@ def chain_of(market: str) -> int:
 
 def add(connection: Connection, market: str, creator: str, time: int, run_id: str, amount: int) -> None:
     whose = {"market": market, "creator": creator}
-    then, place, total = connection.execute(_LAST, {**whose, "end": _NEVER}).first() or (0, 0, 0)
+    then, place, total = next(iter(prepared.fetch(connection, _LAST, {**whose, "end": _NEVER})), (0, 0, 0))
     row = {"time": max(time, then), "place": place + 1, "run_id": run_id, "amount": amount, "total": total + amount}
-    connection.execute(_ADD, whose | row)
+    prepared.change(connection, _ADD, [whose | row])
 
 
 def total_before(connection: Connection, market: str, creator: str, end: int | None = None) -> int:
-    row = connection.execute(_LAST, {"market": market, "creator": creator, "end": _NEVER if end is None else end})
-    return next((int(each.total) for each in row.all()), 0)
+    rows = prepared.fetch(
+        connection, _LAST, {"market": market, "creator": creator, "end": _NEVER if end is None else end}
+    )
+    return next((int(total) for _, _, total in rows), 0)
 
 
 def creators(connection: Connection, market: str) -> list[str]:

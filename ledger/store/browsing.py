@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sqlalchemy import func, select
 
-from ledger.books.records import Movement, first_position
+from ledger.books.records import Movement, first_position, hash_prefix
 from ledger.store import tables
 from ledger.store.books import Books, in_deployment, select_record
 from ledger.store.closes import Closed, Issued, closes
@@ -44,7 +44,7 @@ def licensed_to(books: Books, agent_id: int) -> list[int]:
 
 
 def clones_of(books: Books, agent_id: int) -> list[int]:
-    found = select(_agents.c.id).where(in_deployment(_agents), _agents.c.id > agent_id, _agents.c.parent_id == agent_id)
+    found = select(_agents.c.id).where(in_deployment(_agents), _agents.c.parent_id == agent_id)
     return sorted(set(books.run(found).scalars()))
 
 
@@ -55,9 +55,9 @@ def workflows_titled(books: Books, text: str, limit: int) -> list[int]:
 
 
 def block_of(books: Books, tx: str) -> int | None:
-    """A scan from the newest log back. An index of hashes would slow every backfill for the sake of one search."""
-    found = select(_events.c.block).where(in_deployment(_events), _events.c.tx == tx)
-    return books.run(found.order_by(_events.c.block.desc()).limit(1)).scalar()
+    table = tables.transactions
+    found = select(table.c.block).where(in_deployment(table), table.c.prefix == hash_prefix(tx))
+    return next((block for block in books.run(found).scalars().all() if events_of(books, tx, block)), None)
 
 
 def events_of(books: Books, tx: str, block: int) -> list[tuple[str, str]]:

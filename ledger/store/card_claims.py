@@ -90,7 +90,7 @@ def _of_cards() -> Query:
 
 
 def of_cards(books: Books, keys: Iterable[str]) -> list[Claim]:
-    return [Claim(*row) for row in books.run(_of_cards(), keys=as_values(set(keys))) if row[0] is not None]
+    return [Claim(*row) for row in books.fetch(_of_cards(), keys=as_values(set(keys))) if row[0] is not None]
 
 
 def replace_of_cards(books: Books, judged: Sequence[Claim]) -> None:
@@ -120,7 +120,7 @@ def _current() -> Query:
 def current(books: Books, kind: Subject, ids: Iterable[int]) -> dict[int, Claim]:
     """The claim of each one's current card, ranked as its first standing claim to the same wallet."""
     found = {}
-    for *fields, since in books.run(_current(), keys=as_values(ids), kind=kind):
+    for *fields, since in books.fetch(_current(), keys=as_values(ids), kind=kind):
         if fields[0] is not None:
             claim = found[fields[1]] = Claim(*fields)
             claim.rank = since or claim.rank
@@ -151,7 +151,7 @@ def _holders() -> Query:
 
 def holders(books: Books, wallets: Iterable[str]) -> dict[str, Holder]:
     """Who claimed each wallet first. Deployments that share a factory share its claims, and then this one is named."""
-    rows = [row for row in books.run(_holders(), keys=as_values(set(wallets))) if row[0] is not None]
+    rows = [row for row in books.fetch(_holders(), keys=as_values(set(wallets))) if row[0] is not None]
     return {row[0]: Holder(*row[1:]) for row in sorted(rows, key=lambda row: row[1] == books.deployment.name)}
 
 
@@ -163,7 +163,7 @@ def _derived() -> Query:
 
 
 def derived_wallets(books: Books, addresses: Iterable[str]) -> set[str]:
-    return {address for address, derives in books.run(_derived(), keys=as_values(addresses)) if derives}
+    return {address for address, derives in books.fetch(_derived(), keys=as_values(addresses)) if derives}
 
 
 def to_wallet(books: Books, wallet: str, limit: int) -> list[Claim]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, Connection, and_, bindparam, cast, exists, func, literal_column, or_, select, tuple_
 
-from ledger.store import tables
+from ledger.store import prepared, tables
 from ledger.store.books import Query
 from ledger.store.card_claims import earlier_claim
 from ledger.store.card_tables import UNTRIED, cards, claims, listings, states, texts
@@ -69,7 +69,7 @@ def _progress() -> Query:
 
 
 def progress(connection: Connection) -> list[Progress]:
-    return [Progress(*row) for row in connection.execute(_progress()).all()]
+    return [Progress(*row) for row in prepared.fetch(connection, _progress(), {})]
 
 
 def _among(table: Any, deployments: tuple[int, ...]) -> Any:
@@ -100,7 +100,7 @@ def _by_wallet(deployments: tuple[int, ...]) -> Query:
 
 def by_wallet(connection: Connection, deployments: tuple[int, ...], wallets: Iterable[str]) -> dict[str, str]:
     """The JSON of the card that each wallet resolves to."""
-    rows = connection.execute(_by_wallet(deployments), {"keys": as_values(wallets)}).all()
+    rows = prepared.fetch(connection, _by_wallet(deployments), {"keys": as_values(wallets)})
     return {wallet: card for wallet, card in rows if card}
 
 
@@ -108,7 +108,7 @@ def peek(
     database: Database, deployments: tuple[int, ...], wallets: Sequence[str]
 ) -> tuple[dict[str, str], list[Progress]]:
     """Cards and then progress, with no transaction to pay for. They agree if no version has changed meanwhile."""
-    with database.engine.connect() as connection:
+    with database.glance() as connection:
         return by_wallet(connection, deployments, wallets) if wallets else {}, progress(connection)
 
 

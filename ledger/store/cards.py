@@ -34,8 +34,7 @@ def _state() -> Query:
 
 def state(books: Books) -> CardState | None:
     """None until cards have been looked at for the first time."""
-    row = books.run(_state()).first()
-    return CardState(*row) if row else None
+    return next((CardState(*row) for row in books.fetch(_state())), None)
 
 
 def save_state(books: Books, new: CardState) -> None:
@@ -56,7 +55,7 @@ def _by_key(table: Table, record: type[Struct], column: str) -> Query:
 
 def rows_by[Row: Struct](books: Books, table: Table, record: type[Row], column: str, keys: Iterable[Any]) -> list[Row]:
     """The rows whose indexed `column` has one of these values."""
-    rows = books.run(_by_key(table, record, column), keys=as_values(set(keys))).all()
+    rows = books.fetch(_by_key(table, record, column), keys=as_values(set(keys)))
     return [record(*row) for row in rows if row[0] is not None]
 
 
@@ -98,11 +97,11 @@ def _due() -> Query:
 
 def untried(books: Books, limit: int) -> list[Card]:
     """Cards that await their first fetch, in chain order."""
-    return [Card(*row) for row in books.run(_due(), first=UNTRIED, last=UNTRIED, count=limit)]
+    return [Card(*row) for row in books.fetch(_due(), first=UNTRIED, last=UNTRIED, count=limit)]
 
 
 def due_again(books: Books, now: float, limit: int) -> list[Card]:
-    return [Card(*row) for row in books.run(_due(), first=UNTRIED + 1, last=now, count=limit)]
+    return [Card(*row) for row in books.fetch(_due(), first=UNTRIED + 1, last=now, count=limit)]
 
 
 def count_untried(books: Books) -> int:

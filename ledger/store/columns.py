@@ -4,7 +4,18 @@ from collections.abc import Iterable
 from typing import Any
 
 import msgspec
-from sqlalchemy import BigInteger, Dialect, Numeric, Table, TableValuedAlias, Text, TypeDecorator, bindparam
+from sqlalchemy import (
+    BigInteger,
+    Dialect,
+    Numeric,
+    Table,
+    TableValuedAlias,
+    Text,
+    TypeDecorator,
+    bindparam,
+    literal_column,
+    select,
+)
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
@@ -93,6 +104,15 @@ def _on_postgresql(element: _JsonValues, compiler: SQLCompiler, **options: Any) 
 def values_of(parameter: str) -> TableValuedAlias:
     """A one-column table (`value`) of the list bound with `as_values`. The SQL is the same for any length."""
     return _JsonValues(bindparam(parameter, type_=Text)).table_valued("value")
+
+
+# For `limit`. Were it a parameter, PostgreSQL would plan the query anew each time.
+ONE = literal_column("1", BigInteger)
+
+
+def unplanned(parameter: str) -> Any:
+    """A number that PostgreSQL's planner cannot see, so that it keeps one plan and does not make one for each value."""
+    return select(bindparam(parameter, type_=BigInteger)).scalar_subquery()
 
 
 def as_values(values: Iterable[int] | Iterable[str]) -> str:

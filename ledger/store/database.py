@@ -14,6 +14,7 @@ from ledger.store.books import Books, load_deployment
 MIGRATIONS = Path(__file__).parent.parent / "migrations"
 SQLITE_BUSY_SECONDS = 60
 _ADVISORY_LOCKS = 0x4D4C  # any number that another program on the same database is unlikely to use
+_TAKE_TURN = f"SELECT pg_advisory_xact_lock({0x4D4C5255})"
 
 
 class Database:
@@ -51,9 +52,18 @@ class Database:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """One transaction, committed unless the block raises."""
-        with self._transaction("BEGIN IMMEDIATE", "BEGIN") as connection:
+    def glance(self) -> Iterator[Connection]:
+        """For a single prepared query, which is a snapshot by itself and need not pay for a transaction."""
+        with self.explaining_failures(), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def write(self, *, in_turn: bool = False) -> Iterator[Connection]:
+        """One transaction, committed unless the block raises.
+
+        Changes to runs, keys and payouts are made `in_turn`: one at a time on PostgreSQL, as all are on SQLite.
+        """
+        with self._transaction("BEGIN IMMEDIATE", f"BEGIN; {_TAKE_TURN}" if in_turn else "BEGIN") as connection:
             yield connection
 
     @contextmanager

@@ -11,7 +11,7 @@ from ledger.books.evidence import WorkflowDetails
 from ledger.books.records import Agent, Lease, Mint, Rfa, Version, Workflow
 from ledger.store import tables
 from ledger.store.books import Books, Query, in_deployment, select_record
-from ledger.store.columns import as_values, values_of
+from ledger.store.columns import as_values, unplanned, values_of
 
 TABLES: dict[type[Version], Table] = {
     Agent: tables.agents,
@@ -36,7 +36,7 @@ def _at(books: Books, block: int | None) -> int:
 def _latest_block(table: Table, entity_id: Any) -> Any:
     other = table.alias()
     found = select(func.max(other.c.block)).where(in_deployment(other), other.c.id == entity_id)
-    return found.where(other.c.block <= bindparam("at")).scalar_subquery()
+    return found.where(other.c.block <= unplanned("at")).scalar_subquery()
 
 
 @cache
@@ -51,7 +51,7 @@ def load[Entity: Version](
     books: Books, kind: type[Entity], ids: Iterable[int], block: int | None = None
 ) -> dict[int, Entity]:
     """Those of `ids` that exist."""
-    rows = books.run(_versions(kind), ids=_listed(ids), at=_at(books, block))
+    rows = books.fetch(_versions(kind), ids=_listed(ids), at=_at(books, block))
     return {row[0]: kind(*row) for row in rows if row[0] is not None}
 
 
@@ -96,7 +96,7 @@ def history[Entity: Version](books: Books, kind: type[Entity], entity_id: int, l
 
 def _latest_of_agents(table: Table, column: str, *order: str) -> Query:
     found = select(table.c[column]).where(in_deployment(table), table.c.agent_id == _id)
-    found = found.where(table.c.block <= bindparam("at")).order_by(*(table.c[name].desc() for name in order))
+    found = found.where(table.c.block <= unplanned("at")).order_by(*(table.c[name].desc() for name in order))
     return select(_id, found.limit(1).scalar_subquery()).select_from(_ids)
 
 
@@ -105,12 +105,12 @@ _URIS = _latest_of_agents(tables.agent_uris, "uri", "block", "tx_index", "log_in
 
 
 def licenses_minted(books: Books, agent_ids: Iterable[int], block: int | None = None) -> dict[int, int]:
-    rows = books.run(_LICENSES_MINTED, ids=_listed(agent_ids), at=_at(books, block))
+    rows = books.fetch(_LICENSES_MINTED, ids=_listed(agent_ids), at=_at(books, block))
     return {agent_id: number or 0 for agent_id, number in rows}
 
 
 def agent_uris(books: Books, agent_ids: Iterable[int], block: int | None = None) -> dict[int, str]:
-    return {agent_id: uri or "" for agent_id, uri in books.run(_URIS, ids=_listed(agent_ids), at=_at(books, block))}
+    return {agent_id: uri or "" for agent_id, uri in books.fetch(_URIS, ids=_listed(agent_ids), at=_at(books, block))}
 
 
 @cache
@@ -120,7 +120,7 @@ def _by_workflow(table: Table, record: type[Struct]) -> Query:
 
 
 def _load_by_workflow[Row: Struct](books: Books, table: Table, record: type[Row], ids: Iterable[int]) -> dict[int, Row]:
-    rows = books.run(_by_workflow(table, record), ids=_listed(ids))
+    rows = books.fetch(_by_workflow(table, record), ids=_listed(ids))
     return {row[0]: record(*row) for row in rows if row[0] is not None}
 
 
@@ -141,7 +141,7 @@ def _recent_mints() -> Query:
 
 def recent_paid_mints(books: Books, block: int) -> list[Mint]:
     """A few of the latest mints up to `block` that cost something, newest first."""
-    return [Mint(*row) for row in books.run(_recent_mints(), at=block)]
+    return [Mint(*row) for row in books.fetch(_recent_mints(), at=block)]
 
 
 def all_ids(books: Books, kind: type[Version]) -> range:
@@ -158,4 +158,4 @@ def _of_mints(*columns: str) -> Query:
 
 
 def workflow_titles(books: Books, workflow_ids: Iterable[int]) -> dict[int, str]:
-    return {number: title for number, title in books.run(_of_mints("title"), ids=_listed(workflow_ids)) if number}
+    return {number: title for number, title in books.fetch(_of_mints("title"), ids=_listed(workflow_ids)) if number}

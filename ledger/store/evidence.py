@@ -25,7 +25,7 @@ def _blocks_down_from() -> Query:
 
 def blocks_down_from(books: Books, block: int, limit: int) -> list[Block]:
     """Stored blocks at or before `block`, newest first."""
-    return [Block(*row) for row in books.run(_blocks_down_from(), at=block, count=limit)]
+    return [Block(*row) for row in books.fetch(_blocks_down_from(), at=block, count=limit)]
 
 
 def blocks_between(books: Books, first: int, last: int) -> dict[int, Block]:
@@ -67,8 +67,7 @@ def _reading() -> Query:
 
 def reading(books: Books, name: ReadingName, subject: int = 0, block: int | None = None) -> Reading | None:
     at = books.deployment.indexed_block if block is None else block
-    row = books.run(_reading(), name=name, subject=subject, at=at).first()
-    return Reading(*row) if row else None
+    return next((Reading(*row) for row in books.fetch(_reading(), name=name, subject=subject, at=at)), None)
 
 
 def latest_readings(books: Books) -> dict[tuple[ReadingName, int], Reading]:
@@ -85,7 +84,8 @@ def _time_of_logs() -> Query:
 
 def time_of_logs(books: Books, block: int) -> int | None:
     """None for a block without logs, which is stored only if a poll happened to end there."""
-    return books.run(_time_of_logs(), block=block).scalar()
+    time: int | None = books.first(_time_of_logs(), block=block)
+    return time
 
 
 def royalty_tokens(books: Books, first: int, last: int) -> set[int]:
@@ -117,4 +117,4 @@ def _unread() -> Query:
 
 def unread_logs(books: Books, end_block: int) -> list[Unread]:
     """Logs before `end_block` that the rules could not read, counted by event."""
-    return [Unread(*row) for row in books.run(_unread(), end=end_block)]
+    return [Unread(*row) for row in books.fetch(_unread(), end=end_block)]

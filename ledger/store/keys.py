@@ -5,6 +5,7 @@ from msgspec.structs import asdict
 from sqlalchemy import Connection, bindparam, exists, insert, select, update
 
 from ledger.models.values import Risk, Scope
+from ledger.store import prepared
 from ledger.store.books import select_record
 from ledger.store.run_tables import keys, runs, spending
 
@@ -38,13 +39,11 @@ def add(connection: Connection, key: Key, digest: str | None) -> None:
 
 
 def by_hash(connection: Connection, digest: str) -> Key | None:
-    row = connection.execute(_BY_HASH, {"value": digest}).first()
-    return Key(*row) if row else None
+    return next((Key(*row) for row in prepared.fetch(connection, _BY_HASH, {"value": digest})), None)
 
 
 def by_id(connection: Connection, key_id: str) -> Key | None:
-    row = connection.execute(_BY_ID, {"value": key_id}).first()
-    return Key(*row) if row else None
+    return next((Key(*row) for row in prepared.fetch(connection, _BY_ID, {"value": key_id})), None)
 
 
 def every(connection: Connection) -> list[Key]:
@@ -56,7 +55,7 @@ def change(connection: Connection, key_id: str, **values: int) -> None:
 
 
 def used(connection: Connection, key_id: str, month: str) -> int | None:
-    found: int | None = connection.scalar(_USED, {"key": key_id, "of_month": month})
+    found: int | None = prepared.first(connection, _USED, {"key": key_id, "of_month": month})
     return found
 
 
@@ -67,10 +66,10 @@ def open_month(connection: Connection, key_id: str, month: str) -> None:
 
 def use(connection: Connection, key_id: str, month: str, amount: int) -> None:
     if amount:
-        connection.execute(_USE, {"key": key_id, "of_month": month, "amount": amount})
+        prepared.change(connection, _USE, [{"key": key_id, "of_month": month, "amount": amount}])
 
 
 def use_within_limit(connection: Connection, key_id: str, month: str, run_id: str, amount: int) -> bool:
     """False, and nothing is used, if that would pass the limit, the key is revoked or the run is not open."""
     asked = {"key": key_id, "of_month": month, "run": run_id, "amount": amount}
-    return bool(connection.execute(_USE_WITHIN_LIMIT, asked).rowcount)
+    return bool(prepared.change(connection, _USE_WITHIN_LIMIT, [asked]))

@@ -6,7 +6,7 @@ Amounts cannot be summed in SQL, but equal ones can be counted there.
 from collections import Counter
 from typing import Any
 
-from sqlalchemy import Table, and_, func, select
+from sqlalchemy import Table, func, select
 
 from ledger.books.records import first_position
 from ledger.store import tables
@@ -39,12 +39,10 @@ def _count_and_sum(
 
 def dust_of_mints(books: Books, wallet: str, span: Span) -> int:
     """The dust of the mints in which a wallet has a payment or a share, each mint counted once."""
-    accounts, postings, movements, mints = tables.accounts, tables.postings, tables.movements, tables.mints
+    accounts, postings, mints = tables.accounts, tables.postings, tables.mints
     mine = select(accounts.c.id).where(in_deployment(accounts), accounts.c.wallet == wallet)
     mine = mine.where(accounts.c.kind.in_(["license_payment", "license_share"]))
-    moved = and_(in_deployment(movements), movements.c.position == postings.c.position)
-    workflows = select(movements.c.workflow_id).select_from(postings.outerjoin(movements, moved))
-    workflows = workflows.where(in_deployment(postings), postings.c.account_id.in_(mine))
+    workflows = select(postings.c.workflow_id).where(in_deployment(postings), postings.c.account_id.in_(mine))
     workflows = workflows.where(postings.c.position.between(first_position(span.first), first_position(span.end) - 1))
     found = select(mints.c.dust, func.count()).where(in_deployment(mints), mints.c.workflow_id.in_(workflows))
     return sum(dust * count for dust, count in books.run(found.group_by(mints.c.dust)))

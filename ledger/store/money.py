@@ -1,20 +1,26 @@
 """Read totals. A total is the difference of two running totals, so it costs two seeks for any period."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import BigInteger, Text, bindparam, case, cast, or_, select, true
 
-from ledger.books.accounts import Balances
+from ledger.books.accounts import AccountKey, Balances
 from ledger.books.periods import Period
 from ledger.books.records import MovementKind, Posting, Side, first_position
 from ledger.store import tables
 from ledger.store.books import Books, Query, in_deployment
-from ledger.store.columns import as_values, values_of
+from ledger.store.columns import ONE, as_values, unplanned, values_of
 
 Amounts = dict[tuple[MovementKind, Side], int]
+
+_ROWS_PER_QUERY = 2000
+_accounts, _postings = tables.accounts, tables.postings
+_listed = values_of("values")
+_number = cast(_listed.c.value, BigInteger)
 
 
 class Span(NamedTuple):
@@ -30,65 +36,140 @@ def whole_span(books: Books) -> Span:
 
 def spans_of(books: Books, period: Period) -> tuple[Span, Span]:
     """The blocks of a period that are final, and those that are still pending."""
-    first = 0 if period.start is None else first_block_from(books, period.start)
-    end = whole_span(books).end if period.end is None else first_block_from(books, period.end)
+    first = 0 if period.start is None else first_blocks_from(books, [period.start])[0]
+    end = whole_span(books).end if period.end is None else first_blocks_from(books, [period.end])[0]
     middle = min(max(first, books.deployment.finalized_block + 1), end)
     return Span(first, middle), Span(middle, end)
 
 
 @cache
-def _first_block_from() -> Query:
+def _first_blocks_from() -> Query:
     blocks = tables.blocks
-    found = select(blocks.c.block).where(in_deployment(blocks), blocks.c.time >= bindparam("time"))
-    return found.order_by(blocks.c.time, blocks.c.block).limit(1)
+    found = select(blocks.c.block).where(in_deployment(blocks), blocks.c.time >= _number)
+    return select(_number, found.order_by(blocks.c.time, blocks.c.block).limit(ONE).scalar_subquery()).select_from(
+        _listed
+    )
 
 
-def first_block_from(books: Books, time: int) -> int:
-    """A block such that every log from it on, and none before it, is at or after `time`."""
-    end, found = whole_span(books).end, books.run(_first_block_from(), time=time).scalar()
-    return end if found is None else min(int(found), end)
+def first_blocks_from(books: Books, times: Sequence[int]) -> list[int]:
+    """For each time, a block such that every log from it on, and none before it, is at or after that time."""
+    end, found = whole_span(books).end, dict(books.fetch(_first_blocks_from(), values=as_values(times)))
+    return [end if found[time] is None else min(found[time], end) for time in times]
 
 
-def _total_before(parameter: str) -> Any:
-    postings = tables.postings
-    found = select(postings.c.total).where(in_deployment(postings), postings.c.account_id == tables.accounts.c.id)
-    found = found.where(postings.c.position < bindparam(parameter))
-    return found.order_by(postings.c.position.desc()).limit(1).scalar_subquery()
+def _total_before(position: Any) -> Any:
+    """As text, which Python reads faster than a decimal. An account's id tells, with no seek, if it had none yet."""
+    found = select(cast(_postings.c.total, Text)).where(
+        in_deployment(_postings), _postings.c.account_id == _accounts.c.id
+    )
+    found = found.where(_postings.c.position < position).order_by(_postings.c.position.desc()).limit(ONE)
+    return case((_accounts.c.id // 2 < position, found.correlate_except(_postings).scalar_subquery()))
 
 
 @cache
-def _account_totals(column: str) -> Query:
-    accounts = tables.accounts
-    keys = accounts.c.wallet, accounts.c.kind, accounts.c.side, accounts.c.id
-    found = select(*keys, _total_before("first"), _total_before("end")).where(in_deployment(accounts))
-    return found.where(accounts.c[column].in_(select(values_of("values").c.value)))
+def _account_totals(column: str, sides: tuple[Side, ...] = ()) -> Query:
+    totals = (_total_before(unplanned(bound)) for bound in ("first", "end"))
+    found = select(*_accounts.c["wallet", "kind", "side", "id"], *totals).where(in_deployment(_accounts))
+    found = found.where(or_(*(_accounts.c.side == side for side in sides))) if sides else found
+    return found.where(_accounts.c[column].in_(select(_listed.c.value)))
 
 
-def _totals(books: Books, column: str, values: Iterable[str], span: Span) -> Any:
+def _totals(
+    books: Books, query: Query, values: Iterable[str], span: Span
+) -> Iterator[tuple[AccountKey, int, int, int]]:
+    """Each account, its id, and its running totals at the span's two ends."""
     bounds = {"first": first_position(span.first), "end": first_position(span.end)}
-    return books.run(_account_totals(column), values=as_values(values), **bounds)
+    for wallet, kind, side, account_id, before, after in books.fetch(query, values=as_values(values), **bounds):
+        yield (wallet, kind, side), account_id, int(before or 0), int(after or 0)
 
 
 def amounts(books: Books, wallet: str, span: Span) -> Amounts:
     """What one wallet received and paid in a span, by kind and side."""
     if span.first >= span.end:
         return {}
-    rows = _totals(books, "wallet", [wallet], span)
-    return {(kind, side): (after or 0) - (before or 0) for _, kind, side, _, before, after in rows}
+    return {
+        key[1:]: after - before for key, _, before, after in _totals(books, _account_totals("wallet"), [wallet], span)
+    }
 
 
-def amounts_by_wallet(books: Books, kinds: Iterable[str], span: Span) -> dict[str, Amounts]:
-    """Every wallet's amounts of these kinds, leaving out those that are 0."""
+@cache
+def _totals_at() -> Query:
+    found = select(_number, _accounts.c.kind, _accounts.c.side, _total_before(_number))
+    found = found.select_from(_accounts.outerjoin(_listed, true()))
+    return found.where(in_deployment(_accounts), _accounts.c.wallet == bindparam("wallet"))
+
+
+def amounts_between(books: Books, wallet: str, blocks: Sequence[int]) -> list[Amounts]:
+    """A wallet's amounts from each of these blocks up to the next."""
+    positions = [first_position(block) for block in blocks]
+    totals: dict[int, Amounts] = {position: {} for position in positions}
+    for position, kind, side, total in books.fetch(_totals_at(), wallet=wallet, values=as_values(totals)):
+        totals[position][kind, side] = int(total or 0)
+    return [
+        {key: total - totals[first][key] for key, total in totals[end].items()} for first, end in pairwise(positions)
+    ]
+
+
+def amounts_by_wallet(books: Books, kinds: Iterable[str], span: Span, *sides: Side) -> dict[str, Amounts]:
+    """Every wallet's amounts of these kinds, on these sides or else on all, leaving out those that are 0."""
     found: dict[str, Amounts] = defaultdict(dict)
-    for wallet, kind, side, _, before, after in _totals(books, "kind", kinds, span):
-        if amount := (after or 0) - (before or 0):
-            found[wallet][kind, side] = amount
+    for (wallet, kind, side), _, before, after in _totals(books, _account_totals("kind", sides), kinds, span):
+        if after != before:
+            found[wallet][kind, side] = after - before
     return dict(found)
+
+
+def scan(books: Books, query: Query, span: Span, **parameters: int) -> Iterator[list[Any]]:
+    """A query's rows in a span, a bounded number at a time. It is ordered by its first column, the position."""
+    after, end = first_position(span.first) - 1, first_position(span.end)
+    while rows := books.fetch(query, after=after, end=end, count=_ROWS_PER_QUERY, **parameters):
+        yield rows
+        if len(rows) < _ROWS_PER_QUERY:
+            return
+        after = rows[-1][0]
+
+
+@cache
+def _postings_with(column: str) -> Query:
+    position = _postings.c.position
+    found = select(position, _postings.c[column], cast(_postings.c.total, Text))
+    found = found.where(in_deployment(_postings), _postings.c.account_id == bindparam("id"))
+    found = found.where(position > unplanned("after"), position < unplanned("end"))
+    return found.order_by(position).limit(bindparam("count"))
+
+
+class Breakdown(NamedTuple):
+    """A wallet's lines, counted, and each of its accounts' amounts, summed, by agent or by workflow."""
+
+    lines: Counter[int | None]
+    amounts: dict[tuple[MovementKind, Side], dict[int | None, int]]
+
+
+def break_down(books: Books, wallet: str, span: Span, column: str) -> Breakdown:
+    found = Breakdown(Counter(), {})
+    accounts = [row for row in _totals(books, _account_totals("wallet"), [wallet], span) if row[0][1] != "stray"]
+    # A transfer to oneself has two postings of one kind, and is one line.
+    paid_kinds = {kind for (_, kind, side), *_ in accounts if side == "paid"}
+    two_way_kinds = paid_kinds & {kind for (_, kind, side), *_ in accounts if side != "paid"}
+    counted: set[int] = set()
+    for (_, kind, side), account_id, last, _ in accounts:
+        sums = found.amounts[kind, side] = defaultdict(int)
+        for rows in scan(books, _postings_with(column), span, id=account_id):
+            for _, number, text in rows:
+                total = int(text)
+                sums[number] += total - last
+                last = total
+            new = rows
+            if kind in two_way_kinds:
+                new = [row for row in rows if row[0] not in counted]
+                counted.update([row[0] for row in new])
+            found.lines.update([row[1] for row in new])
+    return found
 
 
 def active_wallets(books: Books, span: Span) -> set[str]:
     """Every wallet with a line in the span, even a line of 0."""
-    accounts, postings = tables.accounts, tables.postings
+    accounts, postings = _accounts, _postings
     posted = select(postings.c.position).where(in_deployment(postings), postings.c.account_id == accounts.c.id)
     posted = posted.where(postings.c.position.between(first_position(span.first), first_position(span.end) - 1))
     found = select(accounts.c.wallet).where(in_deployment(accounts), accounts.c.kind != "stray", posted.exists())
@@ -97,5 +178,5 @@ def active_wallets(books: Books, span: Span) -> set[str]:
 
 def balances(books: Books, wallets: Iterable[str], end_block: int) -> Balances:
     """The running total of each account of these wallets, for the next postings to continue."""
-    rows = _totals(books, "wallet", wallets, Span(0, end_block))
-    return {(wallet, kind, side): Posting(account_id, 0, total) for wallet, kind, side, account_id, _, total in rows}
+    rows = _totals(books, _account_totals("wallet"), wallets, Span(0, end_block))
+    return {key: Posting(account_id, 0, total) for key, account_id, _, total in rows}

@@ -4,17 +4,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import starmap
+from operator import attrgetter
 from typing import Any
 
 import msgspec
-from sqlalchemy import BigInteger, CursorResult, Index, and_, bindparam, cast, func, select
+from sqlalchemy import BigInteger, Text, and_, bindparam, cast, func, select
 
 from ledger.books.accounts import NOT_INCOME
 from ledger.books.records import Account, Movement, MovementKind, first_position
 from ledger.store import card_tables, tables
 from ledger.store.books import Books, Query, in_deployment, select_record
-from ledger.store.columns import as_values, values_of
-from ledger.store.money import Span
+from ledger.store.columns import as_values, unplanned, values_of
+from ledger.store.money import Span, scan
 
 # Few enough to stay in the processor's cache from the query to the export.
 _LINES_PER_QUERY = 500
@@ -23,40 +24,26 @@ _accounts, _postings, _movements = tables.accounts, tables.postings, tables.move
 _listed = values_of("ids")
 _id = cast(_listed.c.value, BigInteger)
 
-# Partial, so that other movements cost no more to write.
-_is_of_lease = _movements.c.lease_id.is_not(None)
-Index(
-    "movements_by_lease_id",
-    *_movements.c["deployment_id", "lease_id", "position"],
-    sqlite_where=_is_of_lease,
-    postgresql_where=_is_of_lease,
-)
+# An amount is read as text and converted where it is used, which saves a pass over all the columns.
+_AMOUNT = cast(_movements.c.amount, Text)
+_COLUMNS = [_AMOUNT if name == "amount" else _movements.c[name] for name in Movement.__struct_fields__]
 
 
 def _positions(table: Any, *conditions: Any) -> Query:
     position = table.c.position
-    found = select(position).where(in_deployment(table), position > bindparam("after"), position < bindparam("end"))
+    found = select(position).where(in_deployment(table), position > unplanned("after"), position < unplanned("end"))
     return found.where(*conditions).order_by(position)
 
 
-def _at(positions: Query, *columns: Any) -> Query:
+def _at(positions: Query) -> Query:
     """The movements at the first `count` of these positions. The outer join makes both planners start from those."""
     chunk = positions.limit(bindparam("count")).subquery()
     matches = and_(in_deployment(_movements), _movements.c.position == chunk.c.position)
-    return select(*(columns or _movements.c[Movement.__struct_fields__])).select_from(
-        chunk.outerjoin(_movements, matches)
-    )
-
-
-def _raw(result: CursorResult[*tuple[Any, ...]]) -> list[Any]:
-    """The driver's own rows, in half the time of SQLAlchemy's. An amount in them is still text or a Decimal."""
-    with result:
-        return list(result.cursor.fetchall())
+    return select(*_COLUMNS).select_from(chunk.outerjoin(_movements, matches))
 
 
 def _as_movements(rows: list[Any]) -> list[Movement]:
-    rows.sort()
-    found = list(starmap(Movement, rows))
+    found = sorted(starmap(Movement, rows), key=attrgetter("position"))
     for movement in found:
         movement.amount = int(movement.amount)
     return found
@@ -69,7 +56,7 @@ def _accounts_of() -> Query:
 
 
 def accounts_of(books: Books, wallet: str) -> list[Account]:
-    return [Account(*row) for row in books.run(_accounts_of(), wallet=wallet).all()]
+    return [Account(*row) for row in books.fetch(_accounts_of(), wallet=wallet)]
 
 
 @cache
@@ -83,8 +70,8 @@ def _next(books: Books, account_ids: str, span: Span, after: int, limit: int) ->
     reach, movements = _of_accounts()
     asked = {"ids": account_ids, "after": max(after, first_position(span.first) - 1), "count": limit}
     # Where any one account alone would fill the page, none need be read further.
-    end = books.run(reach, **asked, end=first_position(span.end)).scalar() or first_position(span.end)
-    return _as_movements(_raw(books.run(movements, **asked, end=end)))
+    end = books.first(reach, **asked, end=first_position(span.end)) or first_position(span.end)
+    return _as_movements(books.fetch(movements, **asked, end=end))
 
 
 def page(books: Books, wallet: str, span: Span, *, after: int = -1, limit: int) -> list[Movement]:
@@ -105,35 +92,15 @@ def chunks(books: Books, wallet: str, span: Span, *, only_income: bool = False) 
         after = chunk[-1].position
 
 
-def _scan(books: Books, query: Query, span: Span, **parameters: int) -> Iterator[list[Any]]:
-    """The rows of a query whose first column is the position."""
-    after, end = first_position(span.first) - 1, first_position(span.end)
-    while rows := _raw(books.run(query, after=after, end=end, count=_LINES_PER_QUERY, **parameters)):
-        yield rows
-        after = max(rows)[0]
-
-
-@cache
-def _of_account(column: str) -> Query:
-    wanted = *_movements.c["position", column, "amount"], _movements.c.sender == _movements.c.recipient
-    return _at(_positions(_postings, _postings.c.account_id == bindparam("id")), *wanted)
-
-
-def amounts_by(books: Books, account: Account, span: Span, column: str) -> Iterator[tuple[int | None, int, bool]]:
-    """For each of an account's movements: `column`, the amount, and whether the wallet sent it to itself."""
-    for rows in _scan(books, _of_account(column), span, id=account.id):
-        yield from [(value, int(amount), is_to_self) for _, value, amount, is_to_self in rows]
-
-
 @cache
 def _every_amount() -> Query:
-    wanted = _movements.c["kind", "recipient", "payer", "amount", "agent_id", "workflow_id"]
+    wanted = *_movements.c["kind", "recipient", "payer"], _AMOUNT, *_movements.c["agent_id", "workflow_id"]
     return _positions(_movements).add_columns(*wanted).limit(bindparam("count"))
 
 
 def every_amount(books: Books, span: Span) -> Iterator[tuple[MovementKind, str, str, int, int | None, int | None]]:
     """The kind, recipient, payer, amount, agent and workflow of each of a span's movements."""
-    for rows in _scan(books, _every_amount(), span):
+    for rows in scan(books, _every_amount(), span):
         yield from [(kind, to, by, int(amount), agent, workflow) for _, kind, to, by, amount, agent, workflow in rows]
 
 
@@ -147,13 +114,13 @@ def _of_leases() -> tuple[Query, Query]:
 
 def of_lease(books: Books, lease_id: int, after: int, limit: int) -> list[Movement]:
     end = first_position(books.deployment.indexed_block + 1)
-    return _as_movements(_raw(books.run(_of_leases()[0], id=lease_id, after=after, end=end, count=limit)))
+    return _as_movements(books.fetch(_of_leases()[0], id=lease_id, after=after, end=end, count=limit))
 
 
 def lease_totals(books: Books, lease_ids: Iterable[int]) -> Counter[tuple[int, MovementKind]]:
     """All that has been paid on these leases, by lease and kind."""
     totals: Counter[tuple[int, MovementKind]] = Counter()
-    for lease_id, kind, amount, count in books.run(_of_leases()[1], ids=as_values(lease_ids)).all():
+    for lease_id, kind, amount, count in books.fetch(_of_leases()[1], ids=as_values(lease_ids)):
         totals[lease_id, kind] += amount * count
     return totals
 
@@ -162,14 +129,14 @@ def lease_totals(books: Books, lease_ids: Iterable[int]) -> Counter[tuple[int, M
 def _mint_terms() -> Query:
     mints = tables.mints
     matches = and_(in_deployment(mints), mints.c.workflow_id == _id)
-    return select(*mints.c["workflow_id", "total", "agent_ids", "prices"]).select_from(
-        _listed.outerjoin(mints, matches)
-    )
+    return select(
+        mints.c.workflow_id, *(cast(column, Text) for column in mints.c["total", "agent_ids", "prices"])
+    ).select_from(_listed.outerjoin(mints, matches))
 
 
 def mint_terms(books: Books, workflow_ids: Iterable[int]) -> dict[int | None, tuple[int, list[int], list[int]]]:
     """The total, the agents and the prices of each of these mints, which must exist."""
-    rows = _raw(books.run(_mint_terms(), ids=as_values(sorted(workflow_ids))))
+    rows = books.fetch(_mint_terms(), ids=as_values(sorted(workflow_ids)))
     # The lists are numbers with commas between them, so one call can parse them all.
     terms = ",".join([f"[{total},[{agent_ids}],[{prices}]]" for _, total, agent_ids, prices in rows])
     return dict(zip([row[0] for row in rows], _TERMS.decode(f"[{terms}]"), strict=True))
@@ -185,4 +152,4 @@ def _agent_names() -> Query:
 
 def agent_names(books: Books, agent_ids: Iterable[int]) -> dict[int | None, str | None]:
     """From each agent's current card. Whether that card resolves takes five times as long to tell."""
-    return {agent_id: name or None for agent_id, name in _raw(books.run(_agent_names(), ids=as_values(agent_ids)))}
+    return {agent_id: name or None for agent_id, name in books.fetch(_agent_names(), ids=as_values(agent_ids))}

@@ -3,18 +3,10 @@
 A `market` is a chain id and a Workflow contract, which outlast the name that a deployment is configured under.
 """
 
-from sqlalchemy import Connection, Index, LargeBinary, func, select
+from sqlalchemy import Index, LargeBinary
 from sqlmodel import Field, SQLModel
 
 from ledger.store.columns import CLUSTERED, number, table_of, text, uint256
-
-_TAKE_TURN = select(func.pg_advisory_xact_lock(0x4D4C5255))
-
-
-def take_turn(connection: Connection) -> None:
-    """Begin each change with this. It gives PostgreSQL the one writer at a time that SQLite has anyway."""
-    if connection.dialect.name == "postgresql":
-        connection.execute(_TAKE_TURN)
 
 
 class KeyRow(SQLModel, table=True):

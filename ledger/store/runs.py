@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, tuple_, up
 
 from ledger.books.periods import Period
 from ledger.models.runs import ChargeKind, Metering
+from ledger.store import prepared
 from ledger.store.books import select_record
 from ledger.store.run_tables import charges, replies, runs
 
@@ -67,7 +68,7 @@ _STATUS = select(runs.c.status).where(runs.c.id == bindparam("run"))
 
 
 def add(connection: Connection, run: Run) -> None:
-    connection.execute(_ADD_RUN, asdict(run))
+    prepared.change(connection, _ADD_RUN, [asdict(run)])
 
 
 def remove(connection: Connection, run_id: str) -> None:
@@ -75,18 +76,18 @@ def remove(connection: Connection, run_id: str) -> None:
 
 
 def by_id(connection: Connection, run_id: str) -> Run | None:
-    row = connection.execute(_BY_ID, {"run": run_id}).first()
-    return Run(*row) if row else None
+    return next((Run(*row) for row in prepared.fetch(connection, _BY_ID, {"run": run_id})), None)
 
 
 def status(connection: Connection, run_id: str) -> str | None:
-    found: str | None = connection.scalar(_STATUS, {"run": run_id})
+    found: str | None = prepared.first(connection, _STATUS, {"run": run_id})
     return found
 
 
 def by_idempotency_key(connection: Connection, key_id: str, given: str) -> Run | None:
-    row = connection.execute(_BY_IDEMPOTENCY_KEY, {"key": key_id, "given": given}).first()
-    return Run(*row) if row else None
+    return next(
+        (Run(*row) for row in prepared.fetch(connection, _BY_IDEMPOTENCY_KEY, {"key": key_id, "given": given})), None
+    )
 
 
 def runners(connection: Connection) -> list[int]:
@@ -100,15 +101,15 @@ def of_runner(connection: Connection, runner: int) -> list[str]:
 def end(connection: Connection, run: Run) -> None:
     ended = {"status": run.status, "ended_at": run.ended_at, "total": run.total, "runner": None}
     ended["chain_id"] = run.chain_id
-    connection.execute(_END, {"run": run.id, **ended})
+    prepared.change(connection, _END, [{"run": run.id, **ended}])
 
 
 def has_entry(connection: Connection, entry: Entry) -> bool:
-    return connection.scalar(_PLACE, {"run": entry.run_id, "at": entry.place}) is not None
+    return prepared.first(connection, _PLACE, {"run": entry.run_id, "at": entry.place}) is not None
 
 
 def add_entries(connection: Connection, added: Sequence[Entry]) -> None:
-    connection.execute(_ADD_ENTRY, [asdict(entry) for entry in added])
+    prepared.change(connection, _ADD_ENTRY, [asdict(entry) for entry in added])
 
 
 def settle(connection: Connection, settled: Sequence[Entry]) -> int:
@@ -116,11 +117,11 @@ def settle(connection: Connection, settled: Sequence[Entry]) -> int:
     rows = [
         {"run": each.run_id, "at": each.place, **{name: getattr(each, name) for name in _SETTLED}} for each in settled
     ]
-    return connection.execute(_SETTLE, rows).rowcount if rows else 0
+    return prepared.change(connection, _SETTLE, rows)
 
 
 def entries(connection: Connection, run_id: str) -> list[Entry]:
-    return [Entry(*row) for row in connection.execute(_ENTRIES, {"run": run_id})]
+    return [Entry(*row) for row in prepared.fetch(connection, _ENTRIES, {"run": run_id})]
 
 
 def keep_reply(connection: Connection, run_id: str, content: bytes) -> None:

@@ -4,7 +4,7 @@ Evidence and derived rows carry their deployment and block. There are no foreign
 replaced at will and bulk writes stay cheap.
 """
 
-from sqlalchemy import Double, Index, LargeBinary, UniqueConstraint
+from sqlalchemy import Double, Index, LargeBinary, Table, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
 from ledger.store.columns import CLUSTERED, PlainText, number, number_list, table_of, text, uint256
@@ -253,6 +253,15 @@ class PostingRow(_OfDeployment, table=True):
     account_id: int = number(key=True)
     position: int = number(key=True)
     total: int = uint256()
+    agent_id: int | None = number()
+    workflow_id: int | None = number()
+
+
+class TransactionRow(_OfDeployment, table=True):
+    __tablename__ = "transactions"
+    __table_args__ = CLUSTERED
+    prefix: str = text(key=True)
+    block: int = number(key=True)
 
 
 class ForeignPayoutRow(_OfDeployment, table=True):
@@ -305,6 +314,17 @@ rfas = table_of(RfaRow)
 movements = table_of(MovementRow)
 accounts = table_of(AccountRow)
 postings = table_of(PostingRow)
+transactions = table_of(TransactionRow)
 foreign_payouts = table_of(ForeignPayoutRow)
 royalty_changes = table_of(RoyaltyChangeRow)
 notices = table_of(NoticeRow)
+
+
+def _partial_index(table: Table, column: str, *others: str) -> None:
+    """Of the few rows that have a value in `column`, so that the rest cost no more to write."""
+    columns, has_value = table.c["deployment_id", column, *others], table.c[column].is_not(None)
+    Index(f"{table.name}_by_{column}", *columns, sqlite_where=has_value, postgresql_where=has_value)
+
+
+_partial_index(agents, "parent_id")
+_partial_index(movements, "lease_id", "position")

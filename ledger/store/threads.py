@@ -3,8 +3,9 @@
 import json
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
+from ledger.store import prepared
 from ledger.store.run_tables import notes, turns
 
 
@@ -14,6 +15,13 @@ class Owner(NamedTuple):
     key_id: str
     agent: str
     user: str
+
+
+_NOTES = (
+    select(notes.c.name, notes.c.content)
+    .filter_by(**{name: bindparam(name) for name in Owner._fields})
+    .order_by(notes.c.name)
+)
 
 
 def recent_messages(connection: Connection, owner: Owner, thread: str, most: int, length: int) -> list[dict[str, Any]]:
@@ -34,8 +42,7 @@ def add_turn(connection: Connection, owner: Owner, thread: str, messages: list[d
 
 
 def read_notes(connection: Connection, owner: Owner) -> dict[str, str]:
-    found = select(notes.c.name, notes.c.content).filter_by(**owner._asdict()).order_by(notes.c.name)
-    return {row.name: row.content for row in connection.execute(found)}
+    return dict(prepared.fetch(connection, _NOTES, owner._asdict()))
 
 
 def put_note(connection: Connection, owner: Owner, name: str, content: str) -> None:

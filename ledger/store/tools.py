@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
-from ledger.store.run_tables import registered_tools, take_turn
+from ledger.store.run_tables import registered_tools
 
 
 class Change(NamedTuple):
@@ -27,7 +27,6 @@ def changes_since(connection: Connection, version: int) -> list[Change]:
 
 
 def put(connection: Connection, name: str, definition: str | None) -> None:
-    take_turn(connection)
     version = (connection.scalar(select(func.max(_COLUMNS.version))) or 0) + 1
     connection.execute(delete(registered_tools).where(_COLUMNS.name == name))
     connection.execute(insert(registered_tools), {"name": name, "version": version, "definition": definition})

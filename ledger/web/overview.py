@@ -53,9 +53,9 @@ def _volume(books: Books, period: Period, mints: History, creators: CreatorsRepo
     for creator in creators.items:
         volume.update({kind: amount for kind, amount in creator.received.items() if kind in VOLUME_KINDS})
     unread = VOLUME_KINDS - {"license_payment", *CREATOR_KINDS}
-    for amounts in money.amounts_by_wallet(books, unread, money.spans_of(books, period)[0]).values():
-        for (kind, side), amount in amounts.items():
-            volume[kind] += amount if side == "paid" else 0
+    for amounts in money.amounts_by_wallet(books, unread, money.spans_of(books, period)[0], "paid").values():
+        for (kind, _), amount in amounts.items():
+            volume[kind] += amount
     return volume
 
 

@@ -21,7 +21,7 @@ router = page_router()
 
 @router.get("/tx/{tx}")
 def show_transaction(request: Request, tx: str, block: Annotated[int | None, Query(ge=0, lt=2**38)] = None) -> Response:
-    """Hashes are not indexed, so without the right `block` this takes a scan."""
+    """`block` tells a transaction that the index has yet to reach from one that it will never have."""
     tx = tx.strip().lower()
     if not re.fullmatch("0x[0-9a-f]{64}", tx):
         raise BadInput(f"{quoted(tx)} is not a transaction hash: it should be 0x and 64 hexadecimal digits.")

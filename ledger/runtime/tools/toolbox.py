@@ -69,5 +69,5 @@ class Toolbox(Registry):
         return len(self._by_name) - sum(1 + len(tool.aliases) for tool in self.built_in)
 
     def _put(self, name: str, definition: str | None) -> None:
-        with self._database.write() as connection:
+        with self._database.write(in_turn=True) as connection:
             stored.put(connection, name.lower(), definition)

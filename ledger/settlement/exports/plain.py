@@ -23,17 +23,19 @@ CSV_HEADER = (
 def statement_csv(subject: Subject) -> Iterator[bytes]:
     """Rows are put together here, since only the explanation can need quotes and `csv` would take twice as long."""
     yield f"{CSV_HEADER}\r\n".encode()
-    columns, money = subject.columns, currency(subject.statement)
-    block, when = -1, ""
+    money = currency(subject.statement)
+    # The lines of one mint differ only in their places, agents and amounts.
+    alike: object = None
     for chunk in subject.chunks(lambda name: inert(name).replace('"', '""')):
         rows = []
         for line, explanation in chunk:
-            if line.block != block:
-                block, when = line.block, f"{iso_time(line.time)},{line.block}"
-            amount, (received, paid, earned, self_funded) = decimal_usdc(line.amount), columns(line)
+            if alike != (shared := (line.block, line.kind, line.sender, line.recipient, line.payer)):
+                alike, when = shared, f"{iso_time(line.time)},{line.block}"
+                parties = f"{line.kind},{checksum(line.sender)},{checksum(line.recipient)},{checksum(line.payer)}"
+                received, paid, earned, self_funded = subject.columns(line)
+            amount = decimal_usdc(line.amount)
             rows.append(
-                f"{when},{line.tx},{line.log_index},{line.kind},"
-                f"{checksum(line.sender)},{checksum(line.recipient)},{checksum(line.payer)},"
+                f"{when},{line.tx},{line.log_index},{parties},"
                 f"{line.agent_id or ''},{line.workflow_id or ''},{line.lease_id or ''},{line.rfa_id or ''},"
                 f"{amount if received else ''},{amount if paid else ''},"
                 f'{amount if earned else ""},{amount if self_funded else ""},{money},"{explanation}"\r\n'

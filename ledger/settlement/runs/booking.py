@@ -18,7 +18,6 @@ from ledger.settlement.runs.keys import month_of
 from ledger.settlement.runs.prices import FEE_KINDS, final_amount, price_agents
 from ledger.store import accruals, keys, runs
 from ledger.store.database import Database
-from ledger.store.run_tables import take_turn
 from ledger.store.runs import Entry, Run
 
 
@@ -97,8 +96,7 @@ def close_abandoned(database: Database, runner: int) -> None:
     with database.read() as connection:
         abandoned = runs.of_runner(connection, runner)
     if abandoned:
-        with database.write() as connection:
-            take_turn(connection)
+        with database.write(in_turn=True) as connection:
             for run_id in abandoned:
                 close(connection, run_id, "crashed")
 

@@ -14,7 +14,6 @@ from ledger.models.values import Risk, Scope, iso_time, parse_address, printable
 from ledger.store import keys
 from ledger.store.database import Database
 from ledger.store.keys import Key
-from ledger.store.run_tables import take_turn
 
 SCOPES: tuple[Scope, ...] = get_args(Scope)
 RISKS: tuple[Risk, ...] = get_args(Risk)
@@ -66,7 +65,7 @@ def authenticate(database: Database, secret: str | None, scope: Scope) -> Key:
         raise Unauthorized(
             "This needs a key: send `Authorization: Bearer KEY`. `manowar-ledger keys create` makes one."
         )
-    with database.read() as connection:
+    with database.glance() as connection:
         key = keys.by_hash(connection, _hash(secret.strip()))
     if key is None or key.revoked_at is not None:
         raise Unauthorized("The key is unknown or has been revoked.")
@@ -76,8 +75,7 @@ def authenticate(database: Database, secret: str | None, scope: Scope) -> Key:
 
 def local_key(database: Database) -> Key:
     """What the command line runs under. Whoever can open the database could make a key anyway."""
-    with database.write() as connection:
-        take_turn(connection)
+    with database.write(in_turn=True) as connection:
         key = keys.by_id(connection, LOCAL_KEY)
         if key is None:
             key = Key(LOCAL_KEY, "the command line", "run", None, DEFAULT_MONTHLY_LIMIT, int(time.time()))

@@ -18,7 +18,6 @@ from ledger.store import accruals
 from ledger.store.accruals import Payout
 from ledger.store.books import Books, load_deployment
 from ledger.store.database import Database
-from ledger.store.run_tables import take_turn
 
 VALID_SECONDS = 7 * 86400
 _TYPES = {
@@ -73,8 +72,7 @@ def prepare_payout(config: Config, database: Database, name: str) -> PayoutBatch
         )
         for debt in debts
     ]  # fmt: skip
-    with database.write() as connection:
-        take_turn(connection)
+    with database.write(in_turn=True) as connection:
         # Whoever opened one meanwhile has opened it for both.
         if accruals.last_batch(connection, market) == last:
             accruals.add_batch(connection, batch)

@@ -1,0 +1,68 @@
+"""Run a statement that is built once straight on the driver, where SQLAlchemy would take longer than the database."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import ClauseElement, Connection, Dialect, Select
+from sqlalchemy.sql.compiler import SQLCompiler
+
+Processors = list[tuple[int, Callable[[Any], Any]]]
+
+
+class _Prepared:
+    def __init__(self, statement: ClauseElement, dialect: Dialect, names: tuple[str, ...]) -> None:
+        compiled = statement.compile(dialect=dialect, column_keys=list(names))
+        assert isinstance(compiled, SQLCompiler)
+        self.sql, self.order, self.dialect = compiled.string, compiled.positiontup, dialect
+        binds = {name: bind for bind, name in compiled.bind_names.items()}
+        self.fixed = {name: bind.value for name, bind in binds.items() if not bind.required}
+        writers = {name: bind.type.dialect_impl(dialect).bind_processor(dialect) for name, bind in binds.items()}
+        self.writers = [(name, write) for name, write in writers.items() if write]
+        self.columns = statement.selected_columns if isinstance(statement, Select) else ()
+        self.readers: Processors | None = None
+
+    def execute(self, connection: Connection, parameters: Mapping[str, Any]) -> Any:
+        values = {**self.fixed, **parameters}
+        for name, write in self.writers:
+            values[name] = write(values[name])
+        # psycopg's cursor remembers how to convert the values of the statement that it last ran.
+        pooled = connection.connection
+        if (cursor := pooled.info.get(self.sql)) is None:
+            cursor = pooled.info[self.sql] = pooled.cursor()
+        return cursor.execute(self.sql, values if self.order is None else [values[name] for name in self.order])
+
+    def read(self, cursor: Any) -> list[Any]:
+        rows: list[Any] = cursor.fetchall()
+        if self.readers is None:
+            readers = (
+                column.type.dialect_impl(self.dialect).result_processor(self.dialect, described[1])
+                for column, described in zip(self.columns, cursor.description, strict=True)
+            )
+            self.readers = [(place, read) for place, read in enumerate(readers) if read]
+        if not (rows and self.readers):
+            return rows
+        columns: list[Any] = list(zip(*rows, strict=True))
+        for place, read in self.readers:
+            columns[place] = map(read, columns[place])
+        return list(zip(*columns, strict=True))
+
+
+_prepared = lru_cache(maxsize=1024)(_Prepared)
+
+
+def fetch(connection: Connection, query: ClauseElement, parameters: Mapping[str, Any]) -> list[Any]:
+    """All of a query's rows, as tuples."""
+    prepared = _prepared(query, connection.dialect, ())
+    return prepared.read(prepared.execute(connection, parameters))
+
+
+def first(connection: Connection, query: ClauseElement, parameters: Mapping[str, Any]) -> Any:
+    """The first column of a query's only row, or None."""
+    rows = fetch(connection, query, parameters)
+    return rows[0][0] if rows else None
+
+
+def change(connection: Connection, statement: ClauseElement, rows: Sequence[Mapping[str, Any]]) -> int:
+    """Run an insert or an update with each of a few sets of values. Returns how many rows it changed."""
+    return sum(_prepared(statement, connection.dialect, tuple(row)).execute(connection, row).rowcount for row in rows)
