@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from copy import copy
+from functools import partial
 from typing import Any
 
 from sqlalchemy import Connection
@@ -16,6 +17,7 @@ from ledger.books.records import Agent, Lease, Rfa, Version, Workflow
 from ledger.books.state import State
 from ledger.chain.decode import decode
 from ledger.chain.faults import Unsettled
+from ledger.chain.ordered import in_order
 from ledger.registry.listings import follow_books
 from ledger.store import bulk, changes, entities, evidence, money, tables
 from ledger.store.books import Books, load_deployment
@@ -107,8 +109,9 @@ class Change:
     def refold(self, first: int) -> None:
         """Compute the books again from the stored evidence, from this block on."""
         self._drop_books_after(first - 1)
-        for batch in evidence.batches(self.books, first, self.books.deployment.indexed_block):
-            self._fold(batch, decode(batch.logs))
+        stored = evidence.batches(self.books, first, self.books.deployment.indexed_block)
+        for batch, entries in in_order((partial(_decoded, batch) for batch in stored), ahead=1):
+            self._fold(batch, entries)
 
     def _drop_books_after(self, block: int) -> None:
         changes.delete_derived_after(self.books, block)
@@ -130,6 +133,10 @@ class Change:
         accounts.post(found, memory.balances)
         found.transactions = transactions_of(batch.logs)
         changes.append_changes(books, found)
+
+
+def _decoded(batch: Batch) -> tuple[Batch, list[Entry]]:
+    return batch, decode(batch.logs)
 
 
 class Writer:

@@ -10,9 +10,9 @@ from ledger.registry.cards import Json
 from ledger.runtime.budget import Stopped
 from ledger.runtime.catalog import Model
 from ledger.runtime.execution import Execution
-from ledger.runtime.inference import NotAnswered, decode, encode
+from ledger.runtime.inference import decode, encode
 from ledger.runtime.meter import Call
-from ledger.runtime.retry import retrying
+from ledger.runtime.retry import NotAnswered, retrying
 
 BYTES_PER_TOKEN = 4
 # What a server's chat template may put around the messages.

@@ -11,9 +11,9 @@ from ledger.models.values import DEFAULT_PAGE_SIZE, parse_address
 from ledger.settlement.coverage import cover
 from ledger.settlement.naming import agent_names
 from ledger.settlement.paging import Bookmark, page_of_ranking
-from ledger.store import entities, money
+from ledger.store import entities
 from ledger.store.books import Books
-from ledger.store.money import Breakdown
+from ledger.store.breakdowns import Breakdown, break_down
 
 Column = Literal["agent_id", "workflow_id"]
 # An id, its number of lines, and its amounts.
@@ -61,21 +61,21 @@ def _page(
     final, _, stamp = cover(books, period)
     at = Bookmark.of(books, final, cursor)
     rows, next_cursor = page_of_ranking(
-        books, (wallet, column), at, limit, lambda span: _rank(money.break_down(books, wallet, span, column))
+        books, (wallet, column), at, limit, lambda span: _rank(break_down(books, wallet, span, column))
     )
     groups = [
-        (number, whole.lines[number], {key: sums[number] for key, sums in whole.amounts.items() if number in sums})
-        for number, whole in rows
+        (each or None, whole.lines[each], {key: sums[each] for key, sums in whole.amounts.items() if each in sums})
+        for each, whole in rows
     ]
     return groups, stamp | {"next_cursor": next_cursor}
 
 
-def _rank(whole: Breakdown) -> list[tuple[int | None, Breakdown]]:
-    """Only the order. A row's amounts are gathered when it is shown."""
+def _rank(whole: Breakdown) -> list[tuple[int, Breakdown]]:
+    """Only the order, with the lines that have no id last. A row's amounts are gathered when it is shown."""
     earned = dict.fromkeys(whole.lines, 0)
     for key, sums in whole.amounts.items():
         for number, amount in sums.items() if is_earned(*key) else ():
             earned[number] += amount
-    numbers = sorted([number for number in earned if number is not None])
-    order: list[int | None] = sorted(numbers, key=earned.__getitem__, reverse=True)  # which keeps ties in order
-    return [(number, whole) for number in order + [None] * (None in earned)]
+    last = [] if earned.pop(0, None) is None else [0]
+    order = sorted(sorted(earned), key=earned.__getitem__, reverse=True)  # ties stay in the order of their ids
+    return [(number, whole) for number in order + last]

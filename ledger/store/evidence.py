@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import starmap
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, func, select
@@ -32,11 +33,17 @@ def blocks_between(books: Books, first: int, last: int) -> dict[int, Block]:
     return {row[0]: Block(*row) for row in books.run(_blocks().where(tables.blocks.c.block.between(first, last)))}
 
 
-def batch(books: Books, first: int, last: int) -> Batch:
+@cache
+def _logs_between() -> Query:
     events = tables.events
-    found = select_record(events, Log).where(in_deployment(events), events.c.block.between(first, last))
-    rows = books.run(found.order_by(events.c.block, events.c.tx_index, events.c.log_index)).all()
-    return Batch(first, last, [Log(*row) for row in rows], blocks_between(books, first, last))
+    within = events.c.block.between(bindparam("first"), bindparam("last"))
+    found = select_record(events, Log).where(in_deployment(events), within)
+    return found.order_by(events.c.block, events.c.tx_index, events.c.log_index)
+
+
+def batch(books: Books, first: int, last: int) -> Batch:
+    logs = list(starmap(Log, books.fetch(_logs_between(), first=first, last=last)))
+    return Batch(first, last, logs, blocks_between(books, first, last))
 
 
 def batches(books: Books, first: int, last: int) -> Iterator[Batch]:

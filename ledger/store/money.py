@@ -1,6 +1,6 @@
 """Read totals. A total is the difference of two running totals, so it costs two seeks for any period."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import pairwise
@@ -17,7 +17,6 @@ from ledger.store.columns import ONE, as_values, unplanned, values_of
 
 Amounts = dict[tuple[MovementKind, Side], int]
 
-_ROWS_PER_QUERY = 2000
 _accounts, _postings = tables.accounts, tables.postings
 _listed = values_of("values")
 _number = cast(_listed.c.value, BigInteger)
@@ -74,6 +73,10 @@ def _account_totals(column: str, sides: tuple[Side, ...] = ()) -> Query:
     return found.where(_accounts.c[column].in_(select(_listed.c.value)))
 
 
+def accounts_in(books: Books, wallet: str, span: Span) -> list[tuple[AccountKey, int, int, int]]:
+    return list(_totals(books, _account_totals("wallet"), [wallet], span))
+
+
 def _totals(
     books: Books, query: Query, values: Iterable[str], span: Span
 ) -> Iterator[tuple[AccountKey, int, int, int]]:
@@ -87,9 +90,7 @@ def amounts(books: Books, wallet: str, span: Span) -> Amounts:
     """What one wallet received and paid in a span, by kind and side."""
     if span.first >= span.end:
         return {}
-    return {
-        key[1:]: after - before for key, _, before, after in _totals(books, _account_totals("wallet"), [wallet], span)
-    }
+    return {key[1:]: after - before for key, _, before, after in accounts_in(books, wallet, span)}
 
 
 @cache
@@ -117,54 +118,6 @@ def amounts_by_wallet(books: Books, kinds: Iterable[str], span: Span, *sides: Si
         if after != before:
             found[wallet][kind, side] = after - before
     return dict(found)
-
-
-def scan(books: Books, query: Query, span: Span, **parameters: int) -> Iterator[list[Any]]:
-    """A query's rows in a span, a bounded number at a time. It is ordered by its first column, the position."""
-    after, end = first_position(span.first) - 1, first_position(span.end)
-    while rows := books.fetch(query, after=after, end=end, count=_ROWS_PER_QUERY, **parameters):
-        yield rows
-        if len(rows) < _ROWS_PER_QUERY:
-            return
-        after = rows[-1][0]
-
-
-@cache
-def _postings_with(column: str) -> Query:
-    position = _postings.c.position
-    found = select(position, _postings.c[column], cast(_postings.c.total, Text))
-    found = found.where(in_deployment(_postings), _postings.c.account_id == bindparam("id"))
-    found = found.where(position > unplanned("after"), position < unplanned("end"))
-    return found.order_by(position).limit(bindparam("count"))
-
-
-class Breakdown(NamedTuple):
-    """A wallet's lines, counted, and each of its accounts' amounts, summed, by agent or by workflow."""
-
-    lines: Counter[int | None]
-    amounts: dict[tuple[MovementKind, Side], dict[int | None, int]]
-
-
-def break_down(books: Books, wallet: str, span: Span, column: str) -> Breakdown:
-    found = Breakdown(Counter(), {})
-    accounts = [row for row in _totals(books, _account_totals("wallet"), [wallet], span) if row[0][1] != "stray"]
-    # A transfer to oneself has two postings of one kind, and is one line.
-    paid_kinds = {kind for (_, kind, side), *_ in accounts if side == "paid"}
-    two_way_kinds = paid_kinds & {kind for (_, kind, side), *_ in accounts if side != "paid"}
-    counted: set[int] = set()
-    for (_, kind, side), account_id, last, _ in accounts:
-        sums = found.amounts[kind, side] = defaultdict(int)
-        for rows in scan(books, _postings_with(column), span, id=account_id):
-            for _, number, text in rows:
-                total = int(text)
-                sums[number] += total - last
-                last = total
-            new = rows
-            if kind in two_way_kinds:
-                new = [row for row in rows if row[0] not in counted]
-                counted.update([row[0] for row in new])
-            found.lines.update([row[1] for row in new])
-    return found
 
 
 def active_wallets(books: Books, span: Span) -> set[str]:

@@ -15,7 +15,7 @@ from ledger.books.records import Account, Movement, MovementKind, first_position
 from ledger.store import card_tables, tables
 from ledger.store.books import Books, Query, in_deployment, select_record
 from ledger.store.columns import as_values, unplanned, values_of
-from ledger.store.money import Span, scan
+from ledger.store.money import Span
 
 # Few enough to stay in the processor's cache from the query to the export.
 _LINES_PER_QUERY = 500
@@ -100,7 +100,9 @@ def _every_amount() -> Query:
 
 def every_amount(books: Books, span: Span) -> Iterator[tuple[MovementKind, str, str, int, int | None, int | None]]:
     """The kind, recipient, payer, amount, agent and workflow of each of a span's movements."""
-    for rows in scan(books, _every_amount(), span):
+    after, end = first_position(span.first) - 1, first_position(span.end)
+    while rows := books.fetch(_every_amount(), after=after, end=end, count=_LINES_PER_QUERY):
+        after = rows[-1][0]
         yield from [(kind, to, by, int(amount), agent, workflow) for _, kind, to, by, amount, agent, workflow in rows]
 
 

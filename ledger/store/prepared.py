@@ -14,11 +14,13 @@ class _Prepared:
     def __init__(self, statement: ClauseElement, dialect: Dialect, names: tuple[str, ...]) -> None:
         compiled = statement.compile(dialect=dialect, column_keys=list(names))
         assert isinstance(compiled, SQLCompiler)
-        self.sql, self.order, self.dialect = compiled.string, compiled.positiontup, dialect
         binds = {name: bind for bind, name in compiled.bind_names.items()}
-        self.fixed = {name: bind.value for name, bind in binds.items() if not bind.required}
+        asked = {name: None for name, bind in binds.items() if bind.required}
+        whole = compiled.construct_expanded_state(asked)
+        self.sql, self.order, self.dialect = whole.statement, whole.positiontup, dialect
+        self.fixed = {name: value for name, value in whole.parameters.items() if name not in asked}
         writers = {name: bind.type.dialect_impl(dialect).bind_processor(dialect) for name, bind in binds.items()}
-        self.writers = [(name, write) for name, write in writers.items() if write]
+        self.writers = [(name, write) for name, write in writers.items() if write and name in whole.parameters]
         self.columns = statement.selected_columns if isinstance(statement, Select) else ()
         self.readers: Processors | None = None
 

@@ -178,7 +178,8 @@ class WorkflowRow(_Version, table=True):
 
 class MintRow(_OfDeployment, table=True):
     __tablename__ = "mints"
-    __table_args__ = (_index("mints", "block"), CLUSTERED)
+    # The second lets a memo add up dust without reading whole mints.
+    __table_args__ = (_index("mints", "block"), _index("mints", "workflow_id", "dust"), CLUSTERED)
     workflow_id: int = number(key=True)
     block: int = number()
     time: int = number()

@@ -27,3 +27,4 @@ def upgrade() -> None:
     op.execute("INSERT INTO transactions SELECT DISTINCT deployment_id, substr(tx, 3, 8), block FROM events")
     columns, of_clones = ["deployment_id", "parent_id"], sa.text("parent_id IS NOT NULL")
     op.create_index("agents_by_parent_id", "agents", columns, sqlite_where=of_clones, postgresql_where=of_clones)
+    op.create_index("mints_by_workflow_id", "mints", ["deployment_id", "workflow_id", "dust"])

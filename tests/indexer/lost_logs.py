@@ -45,6 +45,7 @@ class Recording:
         }
         self._database = empty_database(folder)
         self._whole = self._index(self.honest)
+        del self._whole["transactions"]  # like the events, it lacks whatever was lost, and no figure comes of it
         stored = {row[:3] for row in self._whole.pop("events")}
         keys = "blockNumber", "transactionIndex", "logIndex"
         # The others are of foreign contracts, or transfers that have nothing to do with the marketplace.

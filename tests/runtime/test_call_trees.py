@@ -36,10 +36,10 @@ class FailingDatabase(Database):
     fate, at, writes = "whole", 0, 0
 
     @contextmanager
-    def write(self):
+    def write(self, **options):
         self.writes += 1
         is_now = self.writes == self.at
-        with super().write() as connection:
+        with super().write(**options) as connection:
             yield connection
             if (self.fate == "crash" and self.writes >= self.at) or (self.fate == "lost commit" and is_now):
                 raise Unavailable("The disk is gone.")

@@ -112,7 +112,9 @@ def command(ledger, **variables):
     return StdioServerParameters(command=program, args=arguments, env={"LEDGER_SEMANTIC_SEARCH": "false", **variables})
 
 
-def test_the_official_client_lists_and_calls_our_tools_and_gets_what_the_routes_give(ledger):
+def test_the_official_client_lists_and_calls_our_tools_and_gets_what_the_routes_give(ledger, monkeypatch):
+    # Or scores would depend on whether the server has loaded its model yet.
+    monkeypatch.setenv("LEDGER_SEMANTIC_SEARCH", "false")
     key = ledger.run("keys", "create", "--scope", "read").out.strip()
     headers, asked = {"Authorization": f"Bearer {key}"}, questions(ledger)
 

@@ -10,8 +10,7 @@ from ledger.models.errors import BadInput, ConsentRequired, LedgerError, NotFoun
 from ledger.models.values import quoted
 from ledger.registry.cards import Json, parse
 from ledger.runtime.execution import Execution
-from ledger.runtime.inference import NotAnswered
-from ledger.runtime.retry import NotSent, Transient, retrying
+from ledger.runtime.retry import NotAnswered, NotSent, Transient, retrying
 from ledger.runtime.tools import gates
 from ledger.runtime.tools.compaction import compact
 from ledger.runtime.tools.consent import is_granted, permission_in_error

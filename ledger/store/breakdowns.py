@@ -1,0 +1,73 @@
+"""Sum a wallet's postings by agent or by workflow. An amount is the step from one running total to the next."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+import msgspec
+from sqlalchemy import Text, bindparam, cast, func, select
+
+from ledger.books.records import MovementKind, Side, first_position
+from ledger.store.books import Books, Query, in_deployment
+from ledger.store.columns import unplanned
+from ledger.store.money import Span, accounts_in
+from ledger.store.tables import postings
+
+_ROWS_PER_QUERY = 5000
+_NUMBERS = msgspec.json.Decoder(list[int])
+
+
+class Breakdown(NamedTuple):
+    """Lines counted, and each account's amounts summed, by id. Lines that have none are under 0."""
+
+    lines: Counter[int]
+    amounts: dict[tuple[MovementKind, Side], dict[int, int]]
+
+
+def break_down(books: Books, wallet: str, span: Span, column: str) -> Breakdown:
+    found = Breakdown(Counter(), {})
+    accounts = [
+        (kind, side, account_id, before)
+        for (_, kind, side), account_id, before, _ in accounts_in(books, wallet, span)
+        if kind != "stray"
+    ]
+    # A transfer to oneself has two postings of one kind, and is one line.
+    paid_kinds = {kind for kind, side, *_ in accounts if side == "paid"}
+    two_way_kinds = paid_kinds & {kind for kind, side, *_ in accounts if side != "paid"}
+    counted: set[int] = set()
+    for kind, side, account_id, last in accounts:
+        sums = found.amounts[kind, side] = defaultdict(int)
+        for rows in _postings_of(books, account_id, span, column):
+            for _, number, total in rows:
+                sums[number] += total - last
+                last = total
+            new = rows
+            if kind in two_way_kinds:
+                new = [row for row in rows if row[0] not in counted]
+                counted.update([row[0] for row in new])
+            found.lines.update([row[1] for row in new])
+    return found
+
+
+@cache
+def _packed(column: str) -> Query:
+    """Each column as one text, which takes a third as long to fetch as its rows."""
+    position = postings.c.position
+    found = select(position, func.coalesce(postings.c[column], 0), postings.c.total)
+    found = found.where(in_deployment(postings), postings.c.account_id == bindparam("id"))
+    found = found.where(position > unplanned("after"), position < unplanned("end"))
+    chunk = found.order_by(position).limit(_ROWS_PER_QUERY).subquery()
+    return select(*(func.aggregate_strings(cast(each, Text), ",") for each in chunk.c))
+
+
+def _postings_of(books: Books, account_id: int, span: Span, column: str) -> Iterator[list[tuple[int, int, int]]]:
+    """Position, id and running total, in order, a bounded number at a time."""
+    after, end = first_position(span.first) - 1, first_position(span.end)
+    while True:
+        [texts] = books.fetch(_packed(column), id=account_id, after=after, end=end)
+        positions, numbers, totals = (_NUMBERS.decode(f"[{text or ''}]") for text in texts)
+        yield (rows := sorted(zip(positions, numbers, totals, strict=True)))
+        if len(rows) < _ROWS_PER_QUERY:
+            return
+        after = rows[-1][0]
