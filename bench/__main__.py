@@ -21,13 +21,13 @@ from bench.parts.site import Site
 # In the order in which they run on each synced ledger.
 SITE_PARTS = {
     "backfill": syncing.backfill,
+    "rebuild": upkeep.rebuild,  # before there are cards, since the backfill that it is compared with has none
     "startup": reading.startup,
     "cards": syncing.cards,
     "latency": reading.latency,
     "audit": upkeep.audit,
     "report": upkeep.creators,
     "close": upkeep.close,
-    "rebuild": upkeep.rebuild,
     "contention": contention.contention,
 }
 # Modules of this package that are benchmarks of their own and print their own tables.

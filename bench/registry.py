@@ -14,7 +14,7 @@ from urllib.parse import quote
 
 from bench.chain.cards import AUDIENCES, SKILLS, SUBJECTS
 from bench.chain.state import Agent
-from bench.harness.errors import BenchError
+from bench.harness.errors import expect
 from bench.harness.http import Client, load
 from bench.harness.ledger import Ledger, new_ledger
 from bench.harness.node import ServedChain, served_chain
@@ -22,6 +22,8 @@ from bench.harness.postgres import postgres
 from bench.harness.report import progress
 
 LOGS_PER_AGENT = 8
+# A server loads the model in the background, and searches by words until it has.
+MODEL_LOAD_SECONDS = 15
 DATABASES = {"sqlite": "SQLite", "postgresql": "PostgreSQL"}
 Figures = dict[str, str]
 
@@ -34,11 +36,6 @@ def latency(paths: Iterable[str], ask: Callable[[str], object]) -> str:
         took.append((time.perf_counter() - started) * 1000)
     cuts = quantiles(took, n=100, method="inclusive")
     return f"{cuts[49]:.2f} / {cuts[98]:.2f}"
-
-
-def expect(what: str, got: object, right: object) -> None:
-    if got != right:
-        raise BenchError(f"{what} gave {str(got)[:200]}, not {str(right)[:200]}.")
 
 
 def lookups(client: Client, agents: dict[int, Agent], dice: Random) -> Figures:
@@ -112,15 +109,18 @@ def embed_all(ledger: Ledger) -> None:
 
 def measure(chain: ServedChain, ledger: Ledger, is_semantic: bool) -> Figures:
     agents = {number: agent for number, agent in chain.truth.agents().items() if agent.card.resolves}
-    ledger.search_by_meaning(is_semantic)
     ledger.run("sync")
     seconds, fetched = ledger.fetch_cards().seconds, chain.traffic().card_requests
     figures = {"Agents that resolve": f"{len(agents):,}", "Fetch and judge all cards: s": f"{seconds:.1f}"}
     figures["Build the text index: s"] = f"{ledger.run('search', 'audit', '--words-only').seconds:.1f}"
-    if is_semantic:
-        embed_all(ledger)
     with ledger.serving() as client:
         figures |= searches(client, agents, Random(1)) | lookups(client, agents, Random(2)) | lists(client, agents)
+    if is_semantic:
+        embed_all(ledger)
+        ledger.search_by_meaning(True)
+        with ledger.serving() as client:
+            time.sleep(MODEL_LOAD_SECONDS)
+            figures |= {f"By meaning too. {row}": cell for row, cell in searches(client, agents, Random(1)).items()}
     expect("the count of requests for cards", chain.traffic().card_requests, fetched)
     return figures
 
@@ -129,7 +129,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.registry", description=__doc__)
     parser.add_argument("--agents", type=int, nargs="+", default=[10_000, 100_000], help="about how many")
     parser.add_argument("--databases", nargs="+", choices=DATABASES, default=list(DATABASES))
-    parser.add_argument("--semantic", action="store_true", help="embed every card first, which takes a long time")
+    parser.add_argument("--semantic", action="store_true", help="also time search by meaning, after a long wait")
     parser.add_argument("--seed", type=int, default=1)
     options, columns = parser.parse_args(), {}
     with ExitStack() as stack:
@@ -145,8 +145,7 @@ def main() -> None:
                         figures = measure(chain, ledger, options.semantic)
                     columns[f"{DATABASES[database]}, {size:,}"] = figures
                     progress(str(figures))
-    title = f"Registry, searching by words{' and meaning' if options.semantic else ''}"
-    print(f"| {title} | {' | '.join(columns)} |\n| --- |{' ---: |' * len(columns)}")
+    print(f"| Registry | {' | '.join(columns)} |\n| --- |{' ---: |' * len(columns)}")
     for row in next(iter(columns.values())):
         print(f"| {row} | {' | '.join(column[row] for column in columns.values())} |")
 

@@ -17,12 +17,12 @@ from typing import Any
 from bench.chain.cards import MODELS
 from bench.chain.state import Agent
 from bench.chain.truth import Truth
-from bench.harness.errors import BenchError
+from bench.harness.errors import BenchError, expect
 from bench.harness.ledger import Ledger, new_ledger
 from bench.harness.node import served_chain
 from bench.harness.postgres import postgres
 from bench.harness.report import progress
-from bench.registry import DATABASES, Figures, expect
+from bench.registry import DATABASES, Figures
 from ledger.demo.model import Asked, Say, running_model
 
 HOPS = 3

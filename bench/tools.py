@@ -11,8 +11,9 @@ from statistics import median, quantiles
 from typing import Any
 
 from bench.chain.truth import Truth
+from bench.harness.errors import expect
 from bench.harness.ledger import Ledger
-from bench.registry import Figures, expect
+from bench.registry import Figures
 from bench.runtime import exchange, on_each_database, use_model
 from ledger.demo.model import Asked, Raw, Say, running_model
 

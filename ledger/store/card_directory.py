@@ -5,7 +5,22 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, Connection, and_, bindparam, cast, exists, func, literal_column, or_, select, tuple_
+from sqlalchemy import (
+    BigInteger,
+    Connection,
+    and_,
+    bindparam,
+    case,
+    cast,
+    exists,
+    false,
+    func,
+    literal_column,
+    or_,
+    select,
+    true,
+    tuple_,
+)
 
 from ledger.store import prepared, tables
 from ledger.store.books import Query
@@ -73,10 +88,9 @@ def progress(connection: Connection) -> list[Progress]:
 
 
 def _among(table: Any, deployments: tuple[int, ...]) -> Any:
-    # The sum keeps planners from scanning a deployment's rows in place of a better index.
-    return (table.c.deployment_id + literal_column("0")).in_(
-        [literal_column(f"{each:d}") for each in deployments or (0,)]
-    )
+    # Hidden in a CASE, it is taken to hold for many rows, and no planner prefers the primary key to a better index.
+    listed = table.c.deployment_id.in_([literal_column(f"{each:d}") for each in deployments or (0,)])
+    return case((listed, true()), else_=false()).is_(true())
 
 
 @cache

@@ -30,7 +30,10 @@ class Database:
         elif self.url.get_backend_name() in ("postgresql", "postgres"):
             self.url = self.url.set(drivername="postgresql+psycopg")
             try:
-                self.engine = create_engine(self.url, connect_args={"connect_timeout": 10}, max_overflow=45)
+                # The connection that was last used has its statements prepared and its caches warm.
+                self.engine = create_engine(
+                    self.url, connect_args={"connect_timeout": 10}, max_overflow=45, pool_use_lifo=True
+                )
             except ImportError:
                 raise BadInput("PostgreSQL needs an extra: in a clone, pip install '.[postgres]'") from None
             event.listen(self.engine, "connect", _prepare_postgresql)

@@ -17,8 +17,7 @@ from ledger.store.books import Books, Query, in_deployment, select_record
 from ledger.store.columns import as_values, unplanned, values_of
 from ledger.store.money import Span
 
-# Few enough to stay in the processor's cache from the query to the export.
-_LINES_PER_QUERY = 500
+_LINES_PER_QUERY = 2000
 _TERMS = msgspec.json.Decoder(list[tuple[int, list[int], list[int]]])
 _accounts, _postings, _movements = tables.accounts, tables.postings, tables.movements
 _listed = values_of("ids")
