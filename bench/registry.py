@@ -113,10 +113,11 @@ def measure(chain: ServedChain, ledger: Ledger, is_semantic: bool) -> Figures:
     seconds, fetched = ledger.fetch_cards().seconds, chain.traffic().card_requests
     figures = {"Agents that resolve": f"{len(agents):,}", "Fetch and judge all cards: s": f"{seconds:.1f}"}
     figures["Build the text index: s"] = f"{ledger.run('search', 'audit', '--words-only').seconds:.1f}"
+    if is_semantic:
+        embed_all(ledger)
     with ledger.serving() as client:
         figures |= searches(client, agents, Random(1)) | lookups(client, agents, Random(2)) | lists(client, agents)
     if is_semantic:
-        embed_all(ledger)
         ledger.search_by_meaning(True)
         with ledger.serving() as client:
             time.sleep(MODEL_LOAD_SECONDS)

@@ -57,7 +57,7 @@ def _packed(column: str) -> Query:
     found = select(position, func.coalesce(postings.c[column], 0), postings.c.total)
     found = found.where(in_deployment(postings), postings.c.account_id == bindparam("id"))
     found = found.where(position > unplanned("after"), position < unplanned("end"))
-    chunk = found.order_by(position).limit(_ROWS_PER_QUERY).subquery()
+    chunk = found.order_by(position).limit(bindparam("count")).subquery()
     return select(*(func.aggregate_strings(cast(each, Text), ",") for each in chunk.c))
 
 
@@ -65,7 +65,7 @@ def _postings_of(books: Books, account_id: int, span: Span, column: str) -> Iter
     """Position, id and running total, in order, a bounded number at a time."""
     after, end = first_position(span.first) - 1, first_position(span.end)
     while True:
-        [texts] = books.fetch(_packed(column), id=account_id, after=after, end=end)
+        [texts] = books.fetch(_packed(column), id=account_id, after=after, end=end, count=_ROWS_PER_QUERY)
         positions, numbers, totals = (_NUMBERS.decode(f"[{text or ''}]") for text in texts)
         yield (rows := sorted(zip(positions, numbers, totals, strict=True)))
         if len(rows) < _ROWS_PER_QUERY:

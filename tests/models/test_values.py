@@ -1,3 +1,6 @@
+from datetime import UTC, datetime
+from random import Random
+
 import eth_utils
 import pytest
 from hypothesis import given
@@ -57,3 +60,9 @@ def test_a_time_past_year_9999_is_none():
 
 def test_text_cannot_drive_a_terminal():
     assert printable("a\x1b[2J\n\u202eb 日本") == "a\ufffd[2J \ufffdb 日本"
+
+
+def test_a_time_is_written_as_the_calendar_has_it():
+    last = 253_402_300_799
+    for seconds in (0, 59, 60, 3599, 3600, last, *Random(1).sample(range(last), 500)):
+        assert iso_time(seconds) == f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"

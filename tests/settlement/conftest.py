@@ -25,3 +25,4 @@ def either(request):
 def _small_chunks(monkeypatch):
     """So that a few hundred lines cross many chunk boundaries."""
     monkeypatch.setattr("ledger.store.movements._LINES_PER_QUERY", 23)
+    monkeypatch.setattr("ledger.store.breakdowns._ROWS_PER_QUERY", 7)

@@ -75,9 +75,9 @@ def test_lines_and_each_breakdown_add_up_to_the_totals(either, number, cuts, zon
             assert earned == sorted(earned, reverse=True)
 
 
-def test_each_month_of_a_history_is_that_months_statement(trade):
-    wallet = trade.wallets[0]
-    with trade.books() as books:
+def test_each_month_of_a_history_is_that_months_statement(either):
+    wallet = either.wallets[0]
+    with either.books() as books:
         months = earnings_over_time(books, wallet, parse_period(None, "Asia/Tokyo")).items
         assert [month.period for month in months] == ["2026-01", "2026-02", "2026-03", "2026-04"]
         for month in months:

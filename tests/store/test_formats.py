@@ -16,6 +16,7 @@ from sqlmodel import SQLModel
 from ledger.settlement.closing.verify import verify_file
 from ledger.store import browsing, closes, copies
 from ledger.store.database import MIGRATIONS, Database
+from tests.simulation import referee
 from tests.support.ledger import Ledger
 
 FORMATS = Path(__file__).with_name("formats")
@@ -73,10 +74,12 @@ def test_it_migrates_with_nothing_changed(version, kind, tmp_path, request):
             assert copies.all_tables()
             assert compare_metadata(MigrationContext.configure(connection), SQLModel.metadata) == []
         ledger = Ledger.at([], stored["deployment"], tmp_path, url)
+        migrated = referee.contents(database, ledger.name)
         for _ in range(2):
             for question, answer in stored["answers"].items():
                 assert with_only_the_fields_of(answer, ledger.run(*question.split(), "--json").json()) == answer
             assert ledger.run("rebuild").status == 0
+        assert referee.contents(database, ledger.name) == migrated
         with database.books(ledger.name) as books:
             wallets = {row.wallet for row in before["accounts"]}
             issued = [each for wallet in wallets for _, each in browsing.closes_of(books, wallet)]

@@ -13,6 +13,7 @@ from ledger.config import write_settings
 from ledger.models.values import checksum
 from ledger.store import tables
 from tests.settlement.referee import lines_of, right_sums, traded
+from tests.simulation import referee
 from tests.support.ledger import Ledger
 from tests.support.served import site_of
 from tests.web.browsing import figure, links, text_of
@@ -147,6 +148,13 @@ def test_a_failure_is_a_page_that_names_the_cause(odd_ledger, site, path, status
     reply = site.get(path.replace("WALLET", odd_ledger.wallets[0]), headers={"Accept": "text/html"})
     assert reply.status_code == status
     assert cause in text_of(reply)
+
+
+def test_a_hash_that_only_begins_like_a_known_one_is_not_found(odd_ledger, site):
+    with odd_ledger.books() as books:
+        [(tx,), *_] = referee.rows(books, tables.events, ["tx"])
+    assert site.get(f"/tx/{tx}", follow_redirects=False).status_code == 303
+    assert site.get(f"/tx/{tx[:20]}{'0' * 46}").status_code == 404
 
 
 def test_programs_still_get_problem_details(site):

@@ -1,0 +1,40 @@
+"""Statements that run on the driver give what SQLAlchemy would."""
+
+from contextlib import closing
+
+import pytest
+from msgspec.structs import asdict
+from sqlalchemy import bindparam, insert, select, update
+
+from ledger.books.records import Agent
+from ledger.store import prepared
+from ledger.store.database import Database
+from ledger.store.tables import agents
+
+MOST = 2**256 - 1
+ROWS = [
+    asdict(Agent(1, 5, 5, "100%s ?", "é", price=MOST, cloneable=True, reserved_for=(3, MOST))) | {"deployment_id": 1},
+    asdict(Agent(2, 6, 6, "", "", parent_id=1)) | {"deployment_id": 1},
+]
+
+
+@pytest.fixture
+def connection(database_url):
+    with closing(Database(database_url)) as database:
+        database.migrate()
+        with database.write() as connection:
+            assert prepared.change(connection, insert(agents), ROWS) == 2
+            yield connection
+
+
+def test_every_kind_of_column_is_written_and_read_back(connection):
+    query = select(*agents.c[tuple(ROWS[0])]).where(agents.c.id.in_([1, 2])).order_by(agents.c.id)
+    wanted = repr([tuple(row.values()) for row in ROWS])
+    assert repr(prepared.fetch(connection, query, {})) == repr(connection.execute(query).all()) == wanted
+
+
+def test_parameters_are_converted_and_changed_rows_are_counted(connection):
+    priced = agents.c.price == bindparam("was")
+    assert prepared.first(connection, select(agents.c.id).where(priced), {"was": MOST}) == 1
+    assert prepared.change(connection, update(agents).where(priced), [{"was": MOST, "price": 7}] * 2) == 1
+    assert prepared.first(connection, select(agents.c.id).where(priced), {"was": MOST}) is None
