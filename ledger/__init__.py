@@ -16,5 +16,7 @@ def open_books(config: str | Path | None = None, deployment: str | None = None) 
     from ledger.store.database import Database
 
     settings = load_config(None if config is None else Path(config))
-    with closing(Database(settings.database_url)) as database, database.books(settings.choose(deployment)) as books:
-        yield books
+    with closing(Database(settings.database_url)) as database:
+        database.require_current()
+        with database.books(settings.choose(deployment)) as books:
+            yield books

@@ -32,12 +32,14 @@ def backup(file: FileArgument, config: ConfigOption = None) -> None:
 
     Example: manowar-ledger backup ledger-2026-03.db
     """
+    from contextlib import closing
+
     from ledger.cli.output import warn
-    from ledger.cli.session import fresh_database
     from ledger.config import load_config
     from ledger.operations.backup import back_up
+    from ledger.store.database import Database
 
-    with fresh_database(load_config(config), [], offline=True) as database:
+    with closing(Database(load_config(config).database_url)) as database:
         back_up(database, file)
         warn(f"Copied {database.label} to {file} ({file.stat().st_size:,} bytes).")
 

@@ -29,7 +29,7 @@ def serve(
     from ledger.api.status import Timed
     from ledger.cli.follower import following
     from ledger.config import load_config
-    from ledger.models.errors import BadInput, Unavailable
+    from ledger.models.errors import BadInput
     from ledger.operations.logs import start_logging
     from ledger.store.database import Database
     from ledger.web.app import add_pages
@@ -45,8 +45,8 @@ def serve(
             raise BadInput(f"Cannot listen on {host} port {port}: {error.strerror}.") from None
         if not no_follow:
             stack.enter_context(following(settings, database))
-        elif not database.is_current():
-            raise Unavailable(f"{database.label} is empty or from an older version. Run `manowar-ledger sync`.")
+        else:
+            database.require_current()
         app = add_pages(create_app(settings, database))
         gc.freeze()  # so that a collection never pauses requests to walk through all that was imported
         options = uvicorn.Config(

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from ledger.cli.output import warn
 from ledger.config import Config, load_config
-from ledger.models.errors import Unavailable
 from ledger.models.values import iso_time
 from ledger.store.books import Books, find_deployment
 from ledger.store.database import Database
@@ -25,9 +24,9 @@ def reading(path: Path | None, deployment: str | None, offline: bool) -> Iterato
 def fresh_database(config: Config, names: Iterable[str], offline: bool) -> Iterator[Database]:
     """The database, with these deployments at the head. A price from an old index is a wrong price."""
     with closing(Database(config.database_url)) as database:
-        is_current = database.is_current()
-        if offline and not is_current:
-            raise Unavailable(f"{database.label} is empty or from an older version. Run `manowar-ledger sync`.")
+        if offline:
+            database.require_current()
+        is_current = offline or database.is_current()
         for name in names:
             if offline:
                 _say_as_of(database, name)

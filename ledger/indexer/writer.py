@@ -99,8 +99,8 @@ class Change:
         """Forget a branch that the chain has left."""
         deployment = self.books.deployment
         self.forks += 1
-        changes.delete_evidence_after(self.books, ancestor.block)
         self._drop_books_after(ancestor.block)
+        changes.delete_evidence_after(self.books, ancestor.block)
         if ancestor.block < deployment.indexed_block:
             deployment.indexed_block, deployment.indexed_time = ancestor.block, ancestor.time or None
         deployment.verified_block = min(deployment.verified_block, ancestor.block)

@@ -10,9 +10,9 @@ from ledger.registry.cards import Json
 from ledger.runtime.budget import Stopped
 from ledger.runtime.catalog import Model
 from ledger.runtime.execution import Execution
-from ledger.runtime.inference import decode, encode
+from ledger.runtime.inference import NotAnswered, decode, encode
 from ledger.runtime.meter import Call
-from ledger.runtime.retry import NotAnswered, retrying
+from ledger.runtime.retry import retrying
 
 BYTES_PER_TOKEN = 4
 # What a server's chat template may put around the messages.
@@ -126,10 +126,6 @@ def _tokens(value: Any) -> int:
     return int(value) if type(value) in (int, float) and 0 <= value <= MAX_REPORTED_TOKENS else 0
 
 
-def note_failure(call: Call, error: Unavailable) -> None:
-    call.metering = "unanswered" if isinstance(error, NotAnswered) else "failed"
-
-
 async def chat(
     execution: Execution,
     model: Model,
@@ -162,9 +158,9 @@ async def chat(
 
     async with execution.meter.charging(execution, call):
         try:
-            await retrying(attempt)
-        except Unavailable as error:
-            note_failure(call, error)
+            await retrying(call.watching(attempt))
+        except Unavailable:
+            call.failed()
             raise
         finally:
             if turn.has_begun or turn.reported:

@@ -15,11 +15,15 @@ import msgspec
 from ledger.models.errors import BadInput, Unavailable
 from ledger.models.values import printable
 from ledger.registry.cards import Json
-from ledger.runtime.retry import RETRIED_STATUSES, NotAnswered, Transient
+from ledger.runtime.retry import RETRIED_STATUSES, Transient
 
 CONNECT_SECONDS = 10
 MAX_SILENT_SECONDS = 600
 MAX_REPLY_BYTES = 50_000_000
+
+
+class NotAnswered(Transient):
+    """The request may have arrived, and nothing says what became of it."""
 
 
 class Server:

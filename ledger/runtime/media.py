@@ -8,7 +8,7 @@ from ledger.models.errors import BadInput, Unavailable
 from ledger.models.runs import Attachment, Usage
 from ledger.registry.cards import Json
 from ledger.runtime.catalog import Model
-from ledger.runtime.chat import TEMPLATE_TOKENS, headers_for, note_failure, note_usage
+from ledger.runtime.chat import TEMPLATE_TOKENS, headers_for, note_usage
 from ledger.runtime.execution import Execution
 from ledger.runtime.inference import decode
 from ledger.runtime.meter import Call
@@ -58,9 +58,9 @@ async def _post(execution: Execution, call: Call, path: str, body: Json, count: 
     server = execution.runtime.server
     async with execution.meter.charging(execution, call):
         try:
-            reply = await retrying(lambda: server.post(path, body, headers_for(execution, call)))
-        except Unavailable as error:
-            note_failure(call, error)
+            reply = await retrying(call.watching(lambda: server.post(path, body, headers_for(execution, call))))
+        except Unavailable:
+            call.failed()
             raise
         count(reply)
     return reply

@@ -3,7 +3,7 @@
 import asyncio
 import json
 from bisect import bisect_right
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,6 +16,7 @@ from ledger.models.runs import ChargeKind, Metering, StopReason, Usage
 from ledger.models.values import usdc
 from ledger.runtime.budget import Stopped
 from ledger.runtime.execution import Agent, Execution
+from ledger.runtime.inference import NotAnswered
 from ledger.runtime.recorder import Recorder
 from ledger.settlement.runs import booking
 from ledger.settlement.runs.prices import PLATFORM_PERCENT, Line, most_with_fees, percent_up
@@ -47,10 +48,27 @@ class Call:
     id: str = ""
     metering: Metering = "unanswered"
     usage: Usage = field(default_factory=Usage)
+    was_unanswered: bool = False
 
     @property
     def least_output(self) -> int:
         return min(1, self.most_output) if self.is_divisible else self.most_output
+
+    def watching[Value](self, attempt: Callable[[], Awaitable[Value]]) -> Callable[[], Awaitable[Value]]:
+        """The same attempt, with a note taken if it goes unanswered."""
+
+        async def watched() -> Value:
+            try:
+                return await attempt()
+            except NotAnswered:
+                self.was_unanswered = True
+                raise
+
+        return watched
+
+    def failed(self) -> None:
+        """An attempt that went unanswered may still be billed, however a later one failed."""
+        self.metering = "unanswered" if self.was_unanswered else "failed"
 
     def used(self, metering: Metering, given: int = 0, made: int = 0, reasoned: int = 0) -> None:
         """Say what it took. A call that never does is listed as unanswered."""

@@ -24,25 +24,13 @@ class NotSent(Transient):
     """The request never left, so even a call with side effects can be made again."""
 
 
-class NotAnswered(Transient):
-    """The request may have arrived, and nothing says what became of it."""
-
-
 async def retrying[Value](attempt: Callable[[], Awaitable[Value]], after: type[Transient] = Transient) -> Value:
-    """Once an attempt has gone unanswered, the call has, however a later one fails: the first may still be billed."""
-    was_unanswered = False
-    try:
-        for failures in range(ATTEMPTS - 1):
-            try:
-                return await attempt()
-            except after as error:
-                was_unanswered |= isinstance(error, NotAnswered)
-                await asyncio.sleep(min(LONGEST_WAIT, FIRST_WAIT * 2**failures) + random.random() * JITTER)
-        return await attempt()
-    except Unavailable as error:
-        if was_unanswered and not isinstance(error, NotAnswered):
-            raise NotAnswered(f"{error} An earlier attempt went unanswered.") from None
-        raise
+    for failures in range(ATTEMPTS - 1):
+        try:
+            return await attempt()
+        except after:
+            await asyncio.sleep(min(LONGEST_WAIT, FIRST_WAIT * 2**failures) + random.random() * JITTER)
+    return await attempt()
 
 
 def may_pass(message: str, is_said_to: bool = False) -> bool:

@@ -9,12 +9,13 @@ from sqlalchemy import Connection, Table, bindparam, delete, insert, select, uni
 from sqlmodel import SQLModel
 
 from ledger.books.evidence import Log, ReadingName
-from ledger.books.records import Changes, first_position
+from ledger.books.records import Changes, first_position, hash_prefix
 from ledger.models.deployment import Deployment
 from ledger.models.errors import WriterBusy
 from ledger.store import bulk, tables
 from ledger.store.books import Books, Indexed, in_deployment
 from ledger.store.card_tables import states
+from ledger.store.columns import as_values, values_of
 
 _COUNTERS = ("rpc_calls", "rpc_errors", "reorganisations")
 _EVIDENCE = (tables.blocks, tables.events, tables.workflow_details, tables.readings)
@@ -83,7 +84,8 @@ def delete_evidence_after(books: Books, block: int) -> None:
 
 
 def delete_logs(books: Books, logs: list[Log]) -> None:
-    """Whatever is stored in the places of these logs."""
+    """Whatever is stored in the places of these logs. The books must then be folded again from the first of them."""
+    _delete_transactions_after(books, logs[0].block - 1)
     events, keys = tables.events, ("block", "tx_index", "log_index")
     at_place = delete(events).where(in_deployment(events), *(events.c[key] == bindparam(key) for key in keys))
     places = [{"deployment": books.deployment.id, **{key: getattr(log, key) for key in keys}} for log in logs]
@@ -115,9 +117,18 @@ def delete_derived_after(books: Books, block: int) -> None:
     touched = select(accounts.c.id).where(in_deployment(accounts), accounts.c.wallet.in_(wallets))
     _delete(books, postings, postings.c.account_id.in_(touched), postings.c.position >= first_position(block + 1))
     _delete(books, movements, *undone)
+    _delete_transactions_after(books, block)
     for table in _DERIVED.values():
-        if table not in (postings, movements):
+        if table not in (postings, movements, tables.transactions):
             _delete(books, table, table.c.block > block)
+
+
+def _delete_transactions_after(books: Books, block: int) -> None:
+    """They lie in the order of their hashes, so they are found through their logs, which must still be there."""
+    events, transactions = tables.events, tables.transactions
+    hashes = books.run(select(events.c.tx).where(in_deployment(events), events.c.block > block).distinct()).scalars()
+    prefixes = select(values_of("prefixes").c.value).params(prefixes=as_values(map(hash_prefix, hashes)))
+    _delete(books, transactions, transactions.c.prefix.in_(prefixes), transactions.c.block > block)
 
 
 def _delete(books: Books, table: Table, *conditions: Any) -> None:

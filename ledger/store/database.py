@@ -30,10 +30,7 @@ class Database:
         elif self.url.get_backend_name() in ("postgresql", "postgres"):
             self.url = self.url.set(drivername="postgresql+psycopg")
             try:
-                # The connection that was last used has its statements prepared and its caches warm.
-                self.engine = create_engine(
-                    self.url, connect_args={"connect_timeout": 10}, max_overflow=45, pool_use_lifo=True
-                )
+                self.engine = create_engine(self.url, connect_args={"connect_timeout": 10}, max_overflow=45)
             except ImportError:
                 raise BadInput("PostgreSQL needs an extra: in a clone, pip install '.[postgres]'") from None
             event.listen(self.engine, "connect", _prepare_postgresql)
@@ -57,8 +54,16 @@ class Database:
     @contextmanager
     def glance(self) -> Iterator[Connection]:
         """For a single prepared query, which is a snapshot by itself and need not pay for a transaction."""
+        dialect = self.engine.dialect
         with self.explaining_failures(), self.engine.connect() as connection:
-            yield connection
+            try:
+                yield connection
+            except dialect.loaded_dbapi.Error as error:
+                # As SQLAlchemy would, had it seen the error: after a restart every pooled connection is dead.
+                if dialect.is_disconnect(error, connection.connection.dbapi_connection, None):
+                    connection.invalidate(error)
+                    self.engine.dispose()
+                raise
 
     @contextmanager
     def write(self, *, in_turn: bool = False) -> Iterator[Connection]:
@@ -115,6 +120,10 @@ class Database:
         if version is not None and version not in known:
             raise LedgerError(f"{self.label} was written by a newer Manowar Ledger. Upgrade this one to open it.")
         return version == known[-1]
+
+    def require_current(self) -> None:
+        if not self.is_current():
+            raise Unavailable(f"{self.label} is empty or from an older version. Run `manowar-ledger sync`.")
 
     def migrate(self) -> None:
         if self.is_current():

@@ -8,6 +8,8 @@ from sqlalchemy import ClauseElement, Connection, Dialect, Select
 from sqlalchemy.sql.compiler import SQLCompiler
 
 Processors = list[tuple[int, Callable[[Any], Any]]]
+# A cursor of psycopg's keeps its last result.
+_MAX_KEPT_ROWS = 2500
 
 
 class _Prepared:
@@ -56,7 +58,10 @@ _prepared = lru_cache(maxsize=1024)(_Prepared)
 def fetch(connection: Connection, query: ClauseElement, parameters: Mapping[str, Any]) -> list[Any]:
     """All of a query's rows, as tuples."""
     prepared = _prepared(query, connection.dialect, ())
-    return prepared.read(prepared.execute(connection, parameters))
+    rows = prepared.read(prepared.execute(connection, parameters))
+    if len(rows) > _MAX_KEPT_ROWS:
+        connection.connection.info.pop(prepared.sql).close()
+    return rows
 
 
 def first(connection: Connection, query: ClauseElement, parameters: Mapping[str, Any]) -> Any:

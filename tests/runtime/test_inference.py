@@ -5,9 +5,8 @@ import asyncio
 import pytest
 
 from ledger.models.errors import BadInput, Unavailable
-from ledger.runtime import retry
-from ledger.runtime.inference import Server
-from ledger.runtime.retry import NotAnswered, Transient
+from ledger.runtime.inference import NotAnswered, Server
+from ledger.runtime.retry import Transient
 
 STREAM = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nConnection: close\r\n\r\n"
 
@@ -69,25 +68,3 @@ def test_each_failure_is_told_from_the_others(answer, kind, reason, monkeypatch)
 def test_a_key_that_cannot_be_sent_is_refused_without_being_shown():
     with pytest.raises(BadInput, match=r"^LEDGER_INFERENCE_KEY holds a character that no key has\.$"):
         Server("http://127.0.0.1/v1", "two\nlines")
-
-
-@pytest.mark.parametrize(
-    ("failures", "kind"),
-    [
-        ([NotAnswered, Unavailable], NotAnswered),
-        ([Transient, NotAnswered, Transient], NotAnswered),
-        ([Transient, Unavailable], Unavailable),
-        ([Transient] * 3, Transient),
-    ],
-)
-def test_a_call_is_unanswered_if_any_of_its_attempts_was(failures, kind, monkeypatch):
-    monkeypatch.setattr(retry, "FIRST_WAIT", 0)
-    monkeypatch.setattr(retry, "JITTER", 0)
-    left = iter(failures)
-
-    async def attempt():
-        raise next(left)("No.")
-
-    with pytest.raises(Unavailable) as raised:
-        asyncio.run(retry.retrying(attempt))
-    assert raised.type is kind and next(left, None) is None

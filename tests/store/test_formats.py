@@ -13,6 +13,8 @@ from alembic.migration import MigrationContext
 from sqlalchemy import MetaData, insert, select
 from sqlmodel import SQLModel
 
+from ledger import open_books
+from ledger.models.errors import Unavailable
 from ledger.settlement.closing.verify import verify_file
 from ledger.store import browsing, closes, copies
 from ledger.store.database import MIGRATIONS, Database
@@ -87,6 +89,17 @@ def test_it_migrates_with_nothing_changed(version, kind, tmp_path, request):
             for each in issued:
                 (tmp_path / "closed.json").write_bytes(b"".join(closes.content(books.connection, each)))
                 assert verify_file(tmp_path / "closed.json").valid
+
+
+def test_an_older_database_is_backed_up_as_it_is_and_not_read(tmp_path):
+    (tmp_path / "old.db").write_bytes(lzma.decompress((FORMATS / f"{VERSIONS[0]}.db.xz").read_bytes()))
+    deployment = json.loads((FORMATS / f"{VERSIONS[0]}.json").read_bytes())["deployment"]
+    ledger = Ledger.at([], deployment, tmp_path, f"sqlite:///{tmp_path}/old.db")
+    assert ledger.run("backup", tmp_path / "copy.db").status == 0
+    with closing(Database(f"sqlite:///{tmp_path}/copy.db")) as copy:
+        assert copy.version() == ledger.database.version() == VERSIONS[0]
+    with pytest.raises(Unavailable, match="older version"), open_books(ledger.config.path):
+        pass
 
 
 def test_the_current_format_is_among_them():

@@ -1,12 +1,13 @@
 """Statements that run on the driver give what SQLAlchemy would."""
 
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 from msgspec.structs import asdict
 from sqlalchemy import bindparam, insert, select, update
 
 from ledger.books.records import Agent
+from ledger.models.errors import Unavailable
 from ledger.store import prepared
 from ledger.store.database import Database
 from ledger.store.tables import agents
@@ -38,3 +39,17 @@ def test_parameters_are_converted_and_changed_rows_are_counted(connection):
     assert prepared.first(connection, select(agents.c.id).where(priced), {"was": MOST}) == 1
     assert prepared.change(connection, update(agents).where(priced), [{"was": MOST, "price": 7}] * 2) == 1
     assert prepared.first(connection, select(agents.c.id).where(priced), {"was": MOST}) is None
+
+
+def test_one_failure_clears_the_pool_of_a_server_that_has_restarted(postgres):
+    def glance_together(count):
+        with ExitStack() as stack:
+            return [prepared.first(stack.enter_context(database.glance()), select(1), {}) for _ in range(count)]
+
+    with postgres.database() as url, closing(Database(url)) as database:
+        glance_together(4)
+        postgres.stop()
+        postgres.start()
+        with pytest.raises(Unavailable):
+            glance_together(1)
+        assert glance_together(4) == [1] * 4

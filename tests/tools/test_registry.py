@@ -234,3 +234,17 @@ def test_a_mistake_in_the_settings_is_named(tmp_path, table, words):
     )
     with pytest.raises(BadInput, match=words):
         load_config(path)
+
+
+@pytest.mark.parametrize("refusal", [(400, {}), (503, {}), {"success": False, "error": "No."}], ids=str)
+@pytest.mark.parametrize("was_cut", [True, False])
+def test_a_call_that_was_cut_off_once_is_unanswered_however_it_fails_at_last(stage, refusal, was_cut):
+    def answer(_):
+        if was_cut and len(stage.service.seen) == 1:
+            raise ConnectionError
+        return refusal
+
+    stage.register("ping", answer=answer, idempotent=True, usd_per_call="0.01")
+    stage.call("ping")
+    bill = stage.get("/v1/bill").json()
+    assert (bill["runs"], bill["total"], bill["unanswered_calls"]) == (1, "0", int(was_cut))

@@ -1,7 +1,7 @@
 """The one path of a tool call: find, gates, consent, arguments, metering, retry, and compaction."""
 
 import logging
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -10,7 +10,7 @@ from ledger.models.errors import BadInput, ConsentRequired, LedgerError, NotFoun
 from ledger.models.values import quoted
 from ledger.registry.cards import Json, parse
 from ledger.runtime.execution import Execution
-from ledger.runtime.retry import NotAnswered, NotSent, Transient, retrying
+from ledger.runtime.retry import NotSent, Transient, retrying
 from ledger.runtime.tools import gates
 from ledger.runtime.tools.compaction import compact
 from ledger.runtime.tools.consent import is_granted, permission_in_error
@@ -98,22 +98,25 @@ async def _run(execution: Execution, tool: Tool, arguments: Json) -> Any:
 
 async def _metered(execution: Execution, tool: Tool, arguments: Json) -> Any:
     """Around the attempts, so that a call that is tried again is charged once."""
+    attempt = partial(tool.run, execution, arguments)
     if tool.charge is None:
-        return await _attempted(execution, tool, arguments)
+        return await _attempted(tool, attempt)
     charge = tool.charge(arguments)
     async with execution.meter.charging(execution, charge):
         try:
-            value = await _attempted(execution, tool, arguments)
-        except LedgerError as error:
-            charge.metering = "unanswered" if isinstance(error, NotAnswered) else "failed"
+            value = await _attempted(tool, charge.watching(attempt))
+        except LedgerError:
+            charge.failed()
             raise
         # A tool may report its failure inside a reply that looks like any other.
-        charge.used("reported" if ToolResult(value).success else "failed")
+        if ToolResult(value).success:
+            charge.used("reported")
+        else:
+            charge.failed()
     return value
 
 
-def _attempted(execution: Execution, tool: Tool, arguments: Json) -> Awaitable[Any]:
-    attempt = partial(tool.run, execution, arguments)
+def _attempted(tool: Tool, attempt: Callable[[], Awaitable[Any]]) -> Awaitable[Any]:
     if tool.repeatable:
         return retrying(attempt, Transient)
     # A built-in tool may have done part of its work before one of its requests could not be sent.

@@ -10,7 +10,7 @@ from ledger.models.errors import BadInput, Unavailable
 from ledger.models.runs import Camel
 from ledger.registry.cards import Json, text_of
 from ledger.runtime.catalog import Model
-from ledger.runtime.chat import note_failure, note_usage
+from ledger.runtime.chat import note_usage
 from ledger.runtime.execution import Execution
 from ledger.runtime.meter import Call
 from ledger.runtime.retry import retrying
@@ -82,15 +82,15 @@ async def search(execution: Execution, asked: Search) -> Json:
     call = Call("search", model.subject, price, HELD_INPUT_TOKENS, most_output, is_divisible=False)
     async with execution.meter.charging(execution, call):
         try:
-            answer = provider.read(await retrying(attempt))
+            answer = provider.read(await retrying(call.watching(attempt)))
         except Unavailable as error:
-            note_failure(call, error)
+            call.failed()
             raise type(error)(str(error).replace(key, "[key]")) from None
         searches = answer.searches
         if answer.text or searches or answer.usage.get("input_tokens"):
             note_usage(call, answer.usage, len(asked.query.encode()), len(answer.text.encode()))
         else:
-            call.metering = "failed"
+            call.failed()
     if not answer.text.strip():
         raise Unavailable(f"{provider.name} gave no answer to this search.")
     about = {"success": True, "mode": asked.mode, "model": model.id, "searches": searches}

@@ -12,7 +12,8 @@ import httpx
 from ledger.models.errors import Unavailable
 from ledger.models.values import printable
 from ledger.registry.cards import Json, parse, text_of
-from ledger.runtime.retry import RETRIED_STATUSES, NotAnswered, NotSent, Transient
+from ledger.runtime.inference import NotAnswered
+from ledger.runtime.retry import RETRIED_STATUSES, NotSent, Transient
 from ledger.runtime.settings import url_setting
 
 MAX_REPLY_BYTES = 5_000_000

@@ -16,7 +16,8 @@ from ledger.models.tool_settings import McpServer
 from ledger.models.values import Risk
 from ledger.registry.cards import Json
 from ledger.runtime.execution import Execution
-from ledger.runtime.retry import NotAnswered, NotSent
+from ledger.runtime.inference import NotAnswered
+from ledger.runtime.retry import NotSent
 from ledger.runtime.settings import url_setting
 from ledger.runtime.tools.external import actions
 from ledger.runtime.tools.registry import Tool
