@@ -45,9 +45,8 @@ def spans_of(books: Books, period: Period) -> tuple[Span, Span]:
 def _first_blocks_from() -> Query:
     blocks = tables.blocks
     found = select(blocks.c.block).where(in_deployment(blocks), blocks.c.time >= _number)
-    return select(_number, found.order_by(blocks.c.time, blocks.c.block).limit(ONE).scalar_subquery()).select_from(
-        _listed
-    )
+    first = found.order_by(blocks.c.time, blocks.c.block).limit(ONE)
+    return select(_number, first.scalar_subquery()).select_from(_listed)
 
 
 def first_blocks_from(books: Books, times: Sequence[int]) -> list[int]:
@@ -74,13 +73,13 @@ def _account_totals(column: str, sides: tuple[Side, ...] = ()) -> Query:
 
 
 def accounts_in(books: Books, wallet: str, span: Span) -> list[tuple[AccountKey, int, int, int]]:
+    """Each of a wallet's accounts, its id, and its running totals at the span's two ends."""
     return list(_totals(books, _account_totals("wallet"), [wallet], span))
 
 
 def _totals(
     books: Books, query: Query, values: Iterable[str], span: Span
 ) -> Iterator[tuple[AccountKey, int, int, int]]:
-    """Each account, its id, and its running totals at the span's two ends."""
     bounds = {"first": first_position(span.first), "end": first_position(span.end)}
     for wallet, kind, side, account_id, before, after in books.fetch(query, values=as_values(values), **bounds):
         yield (wallet, kind, side), account_id, int(before or 0), int(after or 0)
@@ -122,7 +121,7 @@ def amounts_by_wallet(books: Books, kinds: Iterable[str], span: Span, *sides: Si
 
 def active_wallets(books: Books, span: Span) -> set[str]:
     """Every wallet with a line in the span, even a line of 0."""
-    accounts, postings = _accounts, _postings
+    accounts, postings = tables.accounts, tables.postings
     posted = select(postings.c.position).where(in_deployment(postings), postings.c.account_id == accounts.c.id)
     posted = posted.where(postings.c.position.between(first_position(span.first), first_position(span.end) - 1))
     found = select(accounts.c.wallet).where(in_deployment(accounts), accounts.c.kind != "stray", posted.exists())
