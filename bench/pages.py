@@ -72,8 +72,9 @@ def pages(truth: Truth, client: Client, seed: int) -> Iterator[tuple[str, Sequen
 def measure(report: Report, truth: Truth, client: Client, seed: int, database: str) -> None:
     assets = set(re.findall(r'"(/static/[^"]+)"', client.fetch("/verify").decode()))
     shared = sum(len(client.fetch(path)) for path in assets)
+    client.fetch("/agents/search?q=audit")  # waits for the search index, which a new server builds in the background
     for name, paths in pages(truth, client, seed):
-        _load(client, paths[0])  # to compile its queries and fill the search index
+        _load(client, paths[0])  # to compile its queries
         times, sizes = zip(*(_load(client, path) for path in paths[1:] or paths), strict=True)
         kilobytes = (max(sizes) + shared) / 1000
         holds = median(times) < MAX_MILLISECONDS and kilobytes < MAX_KILOBYTES
