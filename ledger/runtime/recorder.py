@@ -11,7 +11,7 @@ from ledger.models.errors import Unavailable
 from ledger.store.database import Database
 
 Step = Callable[[Connection], Any]
-MAX_WAIT_SECONDS = 0.002
+MAX_WAIT_SECONDS = 0.01
 
 
 class Recorder:
