@@ -87,13 +87,13 @@ def everything(folder, **settings):
         assert stage.send("/v1/tools/register", snapshot, stage.admin).status_code == 200
         plugins = ["mcp:desk", "onchain:dex", "mcp:shop"]
         stage.parent, stage.child = (stage.agent(name, plugins=plugins) for name in ("Parent", "Child"))
-        attempted = call_path._attempted
+        metered = call_path._metered
 
         def watched(execution, tool, arguments):
             stage.ran.append((tool.name, "plan" if execution.in_plan else "delegate" if execution.depth else None))
-            return attempted(execution, tool, arguments)
+            return metered(execution, tool, arguments)
 
-        stage.patch.setattr(call_path, "_attempted", watched)
+        stage.patch.setattr(call_path, "_metered", watched)
         yield stage
 
 
