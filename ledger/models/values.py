@@ -94,7 +94,7 @@ def iso_time(seconds: int | None) -> str | None:
     return f"{_iso_hour(seconds // 3600)}{_SIXTY[seconds // 60 % 60]}:{_SIXTY[seconds % 60]}Z"
 
 
-# An export writes a million times, and `strftime` would take a tenth of it.
+# An export writes a time on every line, so `strftime` is called once for each hour.
 _SIXTY = [f"{number:02d}" for number in range(60)]
 
 

@@ -18,7 +18,7 @@ def back_up(database: Database, file: Path) -> None:
     """It reads one snapshot, so the ledger goes on running. The file appears whole or not at all."""
     if database.version() is None:
         raise BadInput(f"{database.label} is empty, so there is nothing to back up. Run `manowar-ledger sync`.")
-    if not (database.is_sqlite or database.is_current()):
+    if not (database.is_current() or database.is_sqlite):
         raise BadInput(f"{database.label} is from an older version. Back it up with that version, or with pg_dump.")
     if file.exists():
         raise BadInput(f"{file} already exists. Name a new file, so that no backup is lost.")

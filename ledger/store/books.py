@@ -78,11 +78,10 @@ _BY_NAME = select_record(tables.deployments, Indexed).where(tables.deployments.c
 
 
 def find_deployment(connection: Connection, name: str) -> Indexed | None:
-    for row in prepared.fetch(connection, _BY_NAME, {"name": name}):
-        found: Any = Indexed(*row)
-        found.contracts = json.loads(found.contracts)
-        return cast(Indexed, found)
-    return None
+    found = prepared.record(connection, Indexed, _BY_NAME, {"name": name})
+    if found:
+        found.contracts = json.loads(cast(str, found.contracts))
+    return found
 
 
 def load_deployment(connection: Connection, name: str) -> Indexed:
@@ -102,7 +101,7 @@ class Books:
         return self.connection.execute(statement, {"deployment": self.deployment.id, **parameters})
 
     def fetch(self, query: Query, **parameters: Any) -> list[Any]:
-        """The rows of a query that is built only once, in a third of the time that `run` takes."""
+        """The rows of a query that is built only once, straight from the driver."""
         return prepared.fetch(self.connection, query, {"deployment": self.deployment.id, **parameters})
 
     def first(self, query: Query, **parameters: Any) -> Any:

@@ -52,7 +52,7 @@ def break_down(books: Books, wallet: str, span: Span, column: str) -> Breakdown:
 
 @cache
 def _packed(column: str) -> Query:
-    """Each column as one text, which takes a third as long to fetch as its rows."""
+    """Each column as one text, which is quicker to fetch than its rows."""
     position = postings.c.position
     found = select(position, func.coalesce(postings.c[column], 0), postings.c.total)
     found = found.where(in_deployment(postings), postings.c.account_id == bindparam("id"))

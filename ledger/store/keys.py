@@ -39,11 +39,11 @@ def add(connection: Connection, key: Key, digest: str | None) -> None:
 
 
 def by_hash(connection: Connection, digest: str) -> Key | None:
-    return next((Key(*row) for row in prepared.fetch(connection, _BY_HASH, {"value": digest})), None)
+    return prepared.record(connection, Key, _BY_HASH, {"value": digest})
 
 
 def by_id(connection: Connection, key_id: str) -> Key | None:
-    return next((Key(*row) for row in prepared.fetch(connection, _BY_ID, {"value": key_id})), None)
+    return prepared.record(connection, Key, _BY_ID, {"value": key_id})
 
 
 def every(connection: Connection) -> list[Key]:

@@ -70,6 +70,14 @@ def first(connection: Connection, query: ClauseElement, parameters: Mapping[str,
     return rows[0][0] if rows else None
 
 
+def record[Row](
+    connection: Connection, kind: Callable[..., Row], query: ClauseElement, parameters: Mapping[str, Any]
+) -> Row | None:
+    """A query's only row as a record, or None."""
+    rows = fetch(connection, query, parameters)
+    return kind(*rows[0]) if rows else None
+
+
 def change(connection: Connection, statement: ClauseElement, rows: Sequence[Mapping[str, Any]]) -> int:
     """Run an insert or an update with each of a few sets of values. Returns how many rows it changed."""
     return sum(_prepared(statement, connection.dialect, tuple(row)).execute(connection, row).rowcount for row in rows)

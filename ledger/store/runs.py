@@ -76,7 +76,7 @@ def remove(connection: Connection, run_id: str) -> None:
 
 
 def by_id(connection: Connection, run_id: str) -> Run | None:
-    return next((Run(*row) for row in prepared.fetch(connection, _BY_ID, {"run": run_id})), None)
+    return prepared.record(connection, Run, _BY_ID, {"run": run_id})
 
 
 def status(connection: Connection, run_id: str) -> str | None:
@@ -85,9 +85,7 @@ def status(connection: Connection, run_id: str) -> str | None:
 
 
 def by_idempotency_key(connection: Connection, key_id: str, given: str) -> Run | None:
-    return next(
-        (Run(*row) for row in prepared.fetch(connection, _BY_IDEMPOTENCY_KEY, {"key": key_id, "given": given})), None
-    )
+    return prepared.record(connection, Run, _BY_IDEMPOTENCY_KEY, {"key": key_id, "given": given})
 
 
 def runners(connection: Connection) -> list[int]:
