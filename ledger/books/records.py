@@ -127,7 +127,7 @@ class Rfa(Version):
     agent_id: int | None = None
 
 
-class Movement(Record):
+class Movement(Record, array_like=True):
     """One USDC transfer, and what it was for. `payer` is whose money it was."""
 
     position: int

@@ -209,7 +209,7 @@ def _print_lines(books: Books, wallet: str, period: Period) -> None:
 
     found = build_statement(books, wallet, period, with_runs=True)
     print_period(f"Statement of {found.wallet}", found, statement_tables(found), remarks(found))
-    for chunk in explained_chunks(books, wallet, spans_of(books, period)[0]):
+    for chunk in explained_chunks(books, wallet, spans_of(books, period)[0], list):
         rows = [
             (
                 iso_time(line.time),

@@ -8,7 +8,7 @@ from ledger.models.errors import BadInput, NotFound
 from ledger.models.market import LeaseAnswer, LeaseFees, LeaseInfo, LeaseSplitAnswer
 from ledger.models.statements import Line
 from ledger.models.values import DEFAULT_PAGE_SIZE, MAX_UINT256, Page, checksum, iso_time, quoted
-from ledger.settlement.lines import Explainer, lines_of
+from ledger.settlement.lines import explain, lines_of
 from ledger.settlement.paging import check_limit, page_of_ids, read_cursor
 from ledger.settlement.payees import unsafe_payees
 from ledger.store import entities, movements
@@ -43,7 +43,7 @@ def list_lease_fees(
     after = read_cursor(cursor)[0] if cursor else -1
     found = movements.of_lease(books, _load(books, lease_id).id, after, check_limit(limit) + 1)
     next_cursor = str(found[limit - 1].position) if len(found) > limit else None
-    return Page[Line](**books.stamp(), items=lines_of(Explainer(books).explain(found[:limit])), next_cursor=next_cursor)
+    return Page[Line](**books.stamp(), items=lines_of(explain(books, found[:limit])), next_cursor=next_cursor)
 
 
 def preview_lease_fee(books: Books, lease_id: int, amount: int) -> LeaseSplitAnswer:

@@ -1,7 +1,9 @@
 """The lines of a statement, each with a sentence that says how it came about."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
+from typing import NamedTuple
 
 from ledger.books.periods import ALL_TIME, Period
 from ledger.books.pricing import TREASURY_FEE_PERCENT
@@ -14,6 +16,7 @@ from ledger.settlement.paging import check_limit, read_cursor
 from ledger.store import entities, movements
 from ledger.store.books import Books
 from ledger.store.money import Span
+from ledger.store.movements import MintTerms
 
 Explained = tuple[Movement, str]
 Escape = Callable[[str], str]
@@ -21,8 +24,8 @@ Escape = Callable[[str], str]
 _MINT_KINDS = frozenset({"license_share", "treasury_fee"})
 _LESS_FEE = f"less {TREASURY_FEE_PERCENT}% treasury fee, rounded down"
 _MAX_REMEMBERED = 50_000
-# Prices recur, and the lines of one mint share its time.
-_figure = lru_cache(maxsize=1 << 13)(decimal_usdc)
+# Prices and shares recur, and the lines of one mint share its time.
+figure = lru_cache(maxsize=1 << 13)(decimal_usdc)
 timestamp = lru_cache(maxsize=1)(iso_time)
 
 
@@ -35,14 +38,30 @@ def list_lines(
     after = read_cursor(cursor)[0] if cursor else -1
     found = movements.page(books, wallet, final, after=after, limit=check_limit(limit) + 1)
     next_cursor = str(found[limit - 1].position) if len(found) > limit else None
-    return PeriodPage[Line](**stamp, items=lines_of(Explainer(books).explain(found[:limit])), next_cursor=next_cursor)
+    return PeriodPage[Line](**stamp, items=lines_of(explain(books, found[:limit])), next_cursor=next_cursor)
 
 
-def explained_chunks(books: Books, wallet: str, span: Span, escape: Escape = str) -> Iterator[list[Explained]]:
-    """All of a wallet's lines in a span, a bounded number at a time."""
-    explainer = Explainer(books, escape)
-    for chunk in movements.chunks(books, wallet, span):
-        yield explainer.explain(chunk)
+def explained_chunks[Piece](
+    books: Books, wallet: str, span: Span, render: Callable[[list[Explained]], Piece], escape: Escape = str
+) -> Iterator[Piece]:
+    """All of a wallet's lines in a span, a bounded number at a time.
+
+    The database finds the next lines while these are explained and rendered, so `render` must not read the books.
+    Nothing runs between two pieces, so the caller may use the snapshot then, or end it.
+    """
+    reader = _FactReader(books, escape)
+    chunks = map(reader.read, movements.chunks(books, wallet, span))
+    facts = next(chunks, None)
+    while facts:
+        with ThreadPoolExecutor(1, "lines") as thread:
+            coming = thread.submit(next, chunks, None)
+            piece = render(_explained(facts))
+        facts = coming.result()
+        yield piece
+
+
+def explain(books: Books, lines: Sequence[Movement]) -> list[Explained]:
+    return _explained(_FactReader(books).read(lines))
 
 
 def lines_of(explained: Sequence[Explained]) -> list[Line]:
@@ -57,7 +76,16 @@ def lines_of(explained: Sequence[Explained]) -> list[Line]:
     ]  # fmt: skip
 
 
-class Explainer:
+class _Facts(NamedTuple):
+    """Some lines, and all that their sentences tell."""
+
+    lines: Sequence[Movement]
+    agents: dict[int | None, str]
+    mints: dict[int | None, MintTerms]
+    lease_percents: dict[int, int]
+
+
+class _FactReader:
     """An agent's name is the only part of a sentence that a stranger wrote, so only that goes through `escape`."""
 
     def __init__(self, books: Books, escape: Escape = str) -> None:
@@ -65,55 +93,48 @@ class Explainer:
         self._agents: dict[int | None, str] = {}
         self._percents: dict[int, int] = {}
 
-    def explain(self, lines: Sequence[Movement]) -> list[Explained]:
-        books, agents = self._books, self._name_agents(lines)
+    def read(self, lines: Sequence[Movement]) -> _Facts:
+        books = self._books
+        if len(self._agents) + len(self._percents) > _MAX_REMEMBERED:
+            self._agents, self._percents = {}, {}  # not cleared, since earlier lines may still need them
+        agents, percents = self._agents, self._percents
+        for agent_id, name in agent_names(books, {line.agent_id for line in lines}.difference(agents)).items():
+            agents[agent_id] = self._escape(titled("agent", agent_id or 0, name))
+        if leases := {line.lease_id for line in lines if line.lease_id}.difference(percents):
+            percents |= {each.id: each.creator_percent for each in entities.load(books, Lease, leases).values()}
         mints = movements.mint_terms(books, {line.workflow_id or 0 for line in lines if line.kind in _MINT_KINDS})
-        percents = self._lease_percents(lines)
-        explained: list[Explained] = []
-        minted = None
-        for line in lines:
-            kind = line.kind
-            if kind == "license_share":
-                if line.workflow_id != minted:
-                    minted = line.workflow_id
-                    whole, agent_ids, prices = mints[minted]
-                    where, rest = f" in workflow {minted}: ", f" of {decimal_usdc(whole)}, {_LESS_FEE}"
-                sentence = f"{agents[line.agent_id]}{where}{_figure(prices[agent_ids.index(line.agent_id or 0)])}{rest}"
-            elif kind == "treasury_fee":
-                total = mints[line.workflow_id][0]
-                sentence = (
-                    f"treasury fee of workflow {line.workflow_id}: "
-                    f"{TREASURY_FEE_PERCENT}% of {decimal_usdc(total)}, rounded down"
-                )
-            elif line.lease_id:
-                sentence = _of_lease(line, percents[line.lease_id])
-            elif line.rfa_id:
-                sentence = _of_rfa(line, agents.get(line.agent_id))
-            elif kind == "license_payment":
-                sentence = f"mint of workflow {line.workflow_id}: the sum of its agents' prices"
-            elif kind == "run_payout":
-                sentence = "payout of creator fees that runs of this creator's agents had accrued"
-            else:
-                sentence = "distribution through the Distributor contract, which names no agent or workflow"
-            explained.append((line, sentence))
-        return explained
+        return _Facts(lines, agents, mints, percents)
 
-    def _name_agents(self, lines: Sequence[Movement]) -> dict[int | None, str]:
-        if len(self._agents) > _MAX_REMEMBERED:
-            self._agents.clear()
-        new = {line.agent_id for line in lines if line.agent_id not in self._agents}
-        for agent_id, name in agent_names(self._books, new).items():
-            self._agents[agent_id] = self._escape(titled("agent", agent_id or 0, name))
-        return self._agents
 
-    def _lease_percents(self, lines: Sequence[Movement]) -> dict[int, int]:
-        if len(self._percents) > _MAX_REMEMBERED:
-            self._percents.clear()
-        if new := {line.lease_id for line in lines if line.lease_id and line.lease_id not in self._percents}:
-            self._percents |= {
-                each.id: each.creator_percent for each in entities.load(self._books, Lease, new).values()
-            }
-        return self._percents
+def _explained(facts: _Facts) -> list[Explained]:
+    lines, agents, mints, percents = facts
+    explained: list[Explained] = []
+    minted = None
+    for line in lines:
+        kind = line.kind
+        if kind == "license_share":
+            if line.workflow_id != minted:
+                mint = mints[minted := line.workflow_id]
+                where, rest = f" in workflow {minted}: ", f" of {decimal_usdc(mint.total)}, {_LESS_FEE}"
+            price = mint.prices[mint.agent_ids.index(line.agent_id or 0)]
+            sentence = f"{agents[line.agent_id]}{where}{figure(price)}{rest}"
+        elif kind == "treasury_fee":
+            sentence = (
+                f"treasury fee of workflow {line.workflow_id}: "
+                f"{TREASURY_FEE_PERCENT}% of {decimal_usdc(mints[line.workflow_id].total)}, rounded down"
+            )
+        elif line.lease_id:
+            sentence = _of_lease(line, percents[line.lease_id])
+        elif line.rfa_id:
+            sentence = _of_rfa(line, agents.get(line.agent_id))
+        elif kind == "license_payment":
+            sentence = f"mint of workflow {line.workflow_id}: the sum of its agents' prices"
+        elif kind == "run_payout":
+            sentence = "payout of creator fees that runs of this creator's agents had accrued"
+        else:
+            sentence = "distribution through the Distributor contract, which names no agent or workflow"
+        explained.append((line, sentence))
+    return explained
 
 
 def _of_lease(line: Movement, percent: int) -> str:

@@ -107,6 +107,9 @@ class Books:
     def first(self, query: Query, **parameters: Any) -> Any:
         return prepared.first(self.connection, query, {"deployment": self.deployment.id, **parameters})
 
+    def records[Row](self, kind: type[Row], query: Query, **parameters: Any) -> list[Row]:
+        return prepared.records(self.connection, kind, query, {"deployment": self.deployment.id, **parameters})
+
     def stamp(self) -> dict[str, Any]:
         """The fields of an `Answer` that is true at the indexed block."""
         deployment = self.deployment

@@ -1,4 +1,4 @@
-"""Column types, and the one SQL construct that the two databases spell differently."""
+"""Column types, and the SQL constructs that the two databases spell differently."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,8 +6,11 @@ from typing import Any
 import msgspec
 from sqlalchemy import (
     BigInteger,
+    Boolean,
+    ColumnElement,
     Dialect,
     Numeric,
+    Select,
     Table,
     TableValuedAlias,
     Text,
@@ -43,6 +46,10 @@ class Uint256(TypeDecorator[int]):
 
     def process_result_value(self, value: Any, dialect: Dialect) -> int | None:
         return None if value is None else int(value)
+
+    def result_processor(self, dialect: Dialect, coltype: Any) -> Any:
+        """None for PostgreSQL, whose driver is told to read a NUMERIC as an `int`."""
+        return None if dialect.name == "postgresql" else super().result_processor(dialect, coltype)
 
 
 class NumberList(TypeDecorator[tuple[int, ...]]):
@@ -104,6 +111,26 @@ def _on_postgresql(element: _JsonValues, compiler: SQLCompiler, **options: Any) 
 def values_of(parameter: str) -> TableValuedAlias:
     """A one-column table (`value`) of the list bound with `as_values`. The SQL is the same for any length."""
     return _JsonValues(bindparam(parameter, type_=Text)).table_valued("value")
+
+
+class _Among(FunctionElement[bool]):
+    type = Boolean()
+    inherit_cache = True
+
+
+@compiles(_Among, "sqlite")
+def _in(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    return "{} IN {}".format(*(compiler.process(each, **options) for each in element.clauses))
+
+
+@compiles(_Among, "postgresql")
+def _any_of_array(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    return "{} = ANY(ARRAY{})".format(*(compiler.process(each, **options) for each in element.clauses))
+
+
+def among(column: Any, keys: Select[Any]) -> ColumnElement[bool]:
+    """`IN`, for many keys. PostgreSQL then seeks them all in one scan of the index, in half the time of a join."""
+    return _Among(column, keys.scalar_subquery()).as_comparison(1, 2)
 
 
 # For `limit`. Were it a parameter, PostgreSQL would plan the query anew each time.

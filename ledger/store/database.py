@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ MIGRATIONS = Path(__file__).parent.parent / "migrations"
 SQLITE_BUSY_SECONDS = 60
 _ADVISORY_LOCKS = 0x4D4C  # any number that another program on the same database is unlikely to use
 _TAKE_TURN = f"SELECT pg_advisory_xact_lock({0x4D4C5255})"
+# The connection that was used last has the warmest caches, and the others then need not fill theirs.
+_engine = partial(create_engine, pool_use_lifo=True)
 
 
 class Database:
@@ -25,12 +28,12 @@ class Database:
             raise BadInput("The database should be a file name, sqlite:///FILE or postgresql://HOST/NAME.") from None
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         if self.is_sqlite and self.url.database not in (None, "", ":memory:"):
-            self.engine = create_engine(self.url, connect_args={"timeout": SQLITE_BUSY_SECONDS}, max_overflow=-1)
+            self.engine = _engine(self.url, connect_args={"timeout": SQLITE_BUSY_SECONDS}, max_overflow=-1)
             event.listen(self.engine, "connect", _prepare_sqlite)
         elif self.url.get_backend_name() in ("postgresql", "postgres"):
             self.url = self.url.set(drivername="postgresql+psycopg")
             try:
-                self.engine = create_engine(self.url, connect_args={"connect_timeout": 10}, max_overflow=45)
+                self.engine = _engine(self.url, connect_args={"connect_timeout": 10}, max_overflow=45)
             except ImportError:
                 raise BadInput("PostgreSQL needs an extra: in a clone, pip install '.[postgres]'") from None
             event.listen(self.engine, "connect", _prepare_postgresql)
@@ -179,11 +182,14 @@ def _prepare_sqlite(connection: Any, _: object) -> None:
 
 
 def _prepare_postgresql(connection: Any, _: object) -> None:
+    from psycopg.types.numeric import IntLoader
     from psycopg.types.string import BytesBinaryDumper
 
     connection.autocommit = True
     # For COPY, which picks a dumper by column type and would get one that is not compiled.
     connection.adapters.register_dumper(bytes, BytesBinaryDumper)
+    # No number here has a fraction, and a Decimal would only be converted again.
+    connection.adapters.register_loader("numeric", IntLoader)
     # Every query here is a few index seeks, which compiling only slows.
     connection.execute("SET jit = off")
     # The planner takes any list of ids for a hundred, and would scan a table of thousands to join a few of them.

@@ -3,29 +3,25 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import starmap
 from operator import attrgetter
 from typing import Any
 
 import msgspec
-from sqlalchemy import BigInteger, Text, and_, bindparam, cast, func, select
+from msgspec import Struct
+from sqlalchemy import BigInteger, Text, bindparam, cast, func, select
 
 from ledger.books.accounts import NOT_INCOME
 from ledger.books.records import Account, Movement, MovementKind, first_position
 from ledger.store import card_tables, tables
 from ledger.store.books import Books, Query, in_deployment, select_record
-from ledger.store.columns import as_values, unplanned, values_of
+from ledger.store.columns import ONE, among, as_values, unplanned, values_of
 from ledger.store.money import Span
 
-_LINES_PER_QUERY = 2000
-_TERMS = msgspec.json.Decoder(list[tuple[int, list[int], list[int]]])
+_LINES_PER_QUERY = 4000
 _accounts, _postings, _movements = tables.accounts, tables.postings, tables.movements
 _listed = values_of("ids")
 _id = cast(_listed.c.value, BigInteger)
-
-# An amount is read as text and converted where it is used, which saves a pass over all the columns.
-_AMOUNT = cast(_movements.c.amount, Text)
-_COLUMNS = [_AMOUNT if name == "amount" else _movements.c[name] for name in Movement.__struct_fields__]
+_ids = select(_id)
 
 
 def _positions(table: Any, *conditions: Any) -> Query:
@@ -35,17 +31,13 @@ def _positions(table: Any, *conditions: Any) -> Query:
 
 
 def _at(positions: Query) -> Query:
-    """The movements at the first `count` of these positions. The outer join makes both planners start from those."""
-    chunk = positions.limit(bindparam("count")).subquery()
-    matches = and_(in_deployment(_movements), _movements.c.position == chunk.c.position)
-    return select(*_COLUMNS).select_from(chunk.outerjoin(_movements, matches))
+    """The movements at the first `count` of these positions."""
+    chunk = among(_movements.c.position, positions.limit(unplanned("count")))
+    return select_record(_movements, Movement).where(in_deployment(_movements), chunk)
 
 
-def _as_movements(rows: list[Any]) -> list[Movement]:
-    found = sorted(starmap(Movement, rows), key=attrgetter("position"))
-    for movement in found:
-        movement.amount = int(movement.amount)
-    return found
+def _in_order(books: Books, query: Query, **parameters: Any) -> list[Movement]:
+    return sorted(books.records(Movement, query, **parameters), key=attrgetter("position"))
 
 
 @cache
@@ -60,8 +52,10 @@ def accounts_of(books: Books, wallet: str) -> list[Account]:
 
 @cache
 def _of_accounts() -> tuple[Query, Query]:
-    beyond = _positions(_postings, _postings.c.account_id == _id).offset(bindparam("count")).limit(1).correlate(_listed)
-    merged = _positions(_postings, _postings.c.account_id.in_(select(_id))).distinct()
+    beyond = (
+        _positions(_postings, _postings.c.account_id == _id).offset(unplanned("count")).limit(ONE).correlate(_listed)
+    )
+    merged = _positions(_postings, _postings.c.account_id.in_(_ids)).distinct()
     return select(func.min(beyond.scalar_subquery())).select_from(_listed), _at(merged)
 
 
@@ -70,7 +64,7 @@ def _next(books: Books, account_ids: str, span: Span, after: int, limit: int) ->
     asked = {"ids": account_ids, "after": max(after, first_position(span.first) - 1), "count": limit}
     # Where any one account alone would fill the page, none need be read further.
     end = books.first(reach, **asked, end=first_position(span.end)) or first_position(span.end)
-    return _as_movements(books.fetch(movements, **asked, end=end))
+    return _in_order(books, movements, **asked, end=end)
 
 
 def page(books: Books, wallet: str, span: Span, *, after: int = -1, limit: int) -> list[Movement]:
@@ -93,7 +87,8 @@ def chunks(books: Books, wallet: str, span: Span, *, only_income: bool = False) 
 
 @cache
 def _every_amount() -> Query:
-    wanted = *_movements.c["kind", "recipient", "payer"], _AMOUNT, *_movements.c["agent_id", "workflow_id"]
+    amount = cast(_movements.c.amount, Text)  # converted where it is used, which saves a pass over all the columns
+    wanted = *_movements.c["kind", "recipient", "payer"], amount, *_movements.c["agent_id", "workflow_id"]
     return _positions(_movements).add_columns(*wanted).limit(bindparam("count"))
 
 
@@ -109,13 +104,13 @@ def every_amount(books: Books, span: Span) -> Iterator[tuple[MovementKind, str, 
 def _of_leases() -> tuple[Query, Query]:
     fees = _movements.alias()
     keys = _movements.c["lease_id", "kind", "amount"]
-    counted = select(*keys, func.count()).where(in_deployment(_movements), _movements.c.lease_id.in_(select(_id)))
+    counted = select(*keys, func.count()).where(in_deployment(_movements), _movements.c.lease_id.in_(_ids))
     return _at(_positions(fees, fees.c.lease_id == bindparam("id"))), counted.group_by(*keys)
 
 
 def of_lease(books: Books, lease_id: int, after: int, limit: int) -> list[Movement]:
     end = first_position(books.deployment.indexed_block + 1)
-    return _as_movements(books.fetch(_of_leases()[0], id=lease_id, after=after, end=end, count=limit))
+    return _in_order(books, _of_leases()[0], id=lease_id, after=after, end=end, count=limit)
 
 
 def lease_totals(books: Books, lease_ids: Iterable[int]) -> Counter[tuple[int, MovementKind]]:
@@ -126,21 +121,33 @@ def lease_totals(books: Books, lease_ids: Iterable[int]) -> Counter[tuple[int, M
     return totals
 
 
+class MintTerms(Struct, array_like=True, gc=False):
+    workflow_id: int
+    total: int
+    agent_ids: list[int]
+    prices: list[int]
+
+
+_TERMS = msgspec.json.Decoder(list[MintTerms])
+
+
 @cache
 def _mint_terms() -> Query:
+    """As JSON. The lists are stored as numbers with commas between them, so they lack only their brackets."""
     mints = tables.mints
-    matches = and_(in_deployment(mints), mints.c.workflow_id == _id)
-    return select(
-        mints.c.workflow_id, *(cast(column, Text) for column in mints.c["total", "agent_ids", "prices"])
-    ).select_from(_listed.outerjoin(mints, matches))
+    number, total, agent_ids, prices = (cast(mints.c[name], Text) for name in MintTerms.__struct_fields__)
+    each = "[" + number + "," + total + ",[" + agent_ids + "],[" + prices + "]]"
+    return select(func.aggregate_strings(each, ",")).where(in_deployment(mints), among(mints.c.workflow_id, _ids))
 
 
-def mint_terms(books: Books, workflow_ids: Iterable[int]) -> dict[int | None, tuple[int, list[int], list[int]]]:
-    """The total, the agents and the prices of each of these mints, which must exist."""
-    rows = books.fetch(_mint_terms(), ids=as_values(sorted(workflow_ids)))
-    # The lists are numbers with commas between them, so one call can parse them all.
-    terms = ",".join([f"[{total},[{agent_ids}],[{prices}]]" for _, total, agent_ids, prices in rows])
-    return dict(zip([row[0] for row in rows], _TERMS.decode(f"[{terms}]"), strict=True))
+def mint_terms(books: Books, workflow_ids: Iterable[int]) -> dict[int | None, MintTerms]:
+    text = books.first(_mint_terms(), ids=as_values(sorted(workflow_ids)))
+    return {terms.workflow_id: terms for terms in _TERMS.decode(f"[{text or ''}]")}
+
+
+class _Name(Struct, array_like=True, gc=False):
+    agent_id: int
+    name: str | None
 
 
 @cache
@@ -153,4 +160,4 @@ def _agent_names() -> Query:
 
 def agent_names(books: Books, agent_ids: Iterable[int]) -> dict[int | None, str | None]:
     """From each agent's current card. Whether that card resolves takes five times as long to tell."""
-    return {agent_id: name or None for agent_id, name in books.fetch(_agent_names(), ids=as_values(agent_ids))}
+    return {each.agent_id: each.name or None for each in books.records(_Name, _agent_names(), ids=as_values(agent_ids))}

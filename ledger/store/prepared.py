@@ -1,11 +1,15 @@
 """Run a statement that is built once straight on the driver, where SQLAlchemy would take longer than the database."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import starmap
 from typing import Any
 
-from sqlalchemy import ClauseElement, Connection, Dialect, Select
+import msgspec
+from sqlalchemy import ClauseElement, Connection, Dialect, Select, func, select
 from sqlalchemy.sql.compiler import SQLCompiler
+
+from ledger.store.columns import Uint256
 
 Processors = list[tuple[int, Callable[[Any], Any]]]
 # A cursor of psycopg's keeps its last result.
@@ -76,6 +80,27 @@ def record[Row](
     """A query's only row as a record, or None."""
     rows = fetch(connection, query, parameters)
     return kind(*rows[0]) if rows else None
+
+
+def records[Row](
+    connection: Connection, kind: Callable[..., Row], query: Select[*tuple[Any, ...]], parameters: Mapping[str, Any]
+) -> list[Row]:
+    """Many rows, in any order, as records that msgspec reads from arrays.
+
+    SQLite's driver gives up the GIL for each row, and beside a thread that computes it would wait as often to get it
+    back. So there they come as one JSON text.
+    """
+    if connection.dialect.name != "sqlite":
+        return list(starmap(kind, fetch(connection, query, parameters)))
+    as_json, decoder = _as_json(query, kind)
+    found: list[Row] = decoder.decode(first(connection, as_json, parameters))
+    return found
+
+
+@cache
+def _as_json(query: Select[*tuple[Any, ...]], kind: Any) -> tuple[ClauseElement, msgspec.json.Decoder[Any]]:
+    fields = (func.json(each) if isinstance(each.type, Uint256) else each for each in query.subquery().c)
+    return select(func.json_group_array(func.json_array(*fields))), msgspec.json.Decoder(list[kind])
 
 
 def change(connection: Connection, statement: ClauseElement, rows: Sequence[Mapping[str, Any]]) -> int:

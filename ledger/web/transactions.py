@@ -8,7 +8,7 @@ from fastapi import Query, Request, Response
 
 from ledger.models.errors import BadInput, NotFound
 from ledger.models.values import quoted
-from ledger.settlement.lines import Explainer, lines_of
+from ledger.settlement.lines import explain, lines_of
 from ledger.settlement.workflows import describe_workflows
 from ledger.store import browsing
 from ledger.web.visit import page_router, visiting
@@ -43,6 +43,6 @@ def show_transaction(request: Request, tx: str, block: Annotated[int | None, Que
             time=browsing.time_of(books, block),
             events=Counter(events),
             workflows=describe_workflows(books, minted[:MAX_MINTS_SHOWN]),
-            lines=lines_of(Explainer(books).explain(moved[:MAX_LINES_SHOWN])),
+            lines=lines_of(explain(books, moved[:MAX_LINES_SHOWN])),
             transfers=len(moved),
         )

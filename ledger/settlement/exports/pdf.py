@@ -11,7 +11,7 @@ from ledger.books.periods import Step, local_day
 from ledger.models.values import checksum, decimal_usdc, printable
 from ledger.settlement.breakdowns import by_agent
 from ledger.settlement.exports.subject import Subject
-from ledger.settlement.lines import Explainer
+from ledger.settlement.lines import explain
 from ledger.settlement.memo import build_memo
 from ledger.settlement.statements import earnings_over_time
 from ledger.settlement.tables import (
@@ -66,7 +66,7 @@ def _content(subject: Subject) -> dict[str, Any]:
     lines = movements.page(subject.books, subject.wallet, subject.span, limit=MAX_LINES + 1)
     too_many = [f"There are over {MAX_LINES:,} lines, so they are not listed. The CSV and XLSX exports hold them all."]
     zone, listed = ZoneInfo(subject.period.timezone), []
-    for line, explanation in Explainer(subject.books).explain(lines if len(lines) <= MAX_LINES else []):
+    for line, explanation in explain(subject.books, lines if len(lines) <= MAX_LINES else []):
         received, paid, _, self_funded = subject.columns(line)
         listed.append(
             {

@@ -1,16 +1,17 @@
 """The ledger's own layouts: JSON and CSV."""
 
 from collections.abc import Iterator
+from functools import cache, partial
 
 from pydantic import TypeAdapter
 
 from ledger.models.reports import OperatorReport
 from ledger.models.statements import AgentSums, Line, PeriodAnswer
-from ledger.models.values import checksum, decimal_usdc, iso_time
+from ledger.models.values import checksum, iso_time
 from ledger.settlement.breakdowns import by_agent
 from ledger.settlement.exports.cells import csv_bytes, inert
-from ledger.settlement.exports.subject import Subject, currency
-from ledger.settlement.lines import lines_of
+from ledger.settlement.exports.subject import Columns, Subject, currency
+from ledger.settlement.lines import Explained, figure, lines_of
 from ledger.settlement.memo import build_memo
 from ledger.settlement.tables import plain, report_tables
 
@@ -21,26 +22,31 @@ CSV_HEADER = (
 
 
 def statement_csv(subject: Subject) -> Iterator[bytes]:
-    """Rows are put together here, since only the explanation can need quotes and `csv` would take twice as long."""
     yield f"{CSV_HEADER}\r\n".encode()
-    money = currency(subject.statement)
-    # The lines of one mint differ only in their places, agents and amounts.
-    alike: object = None
-    for chunk in subject.chunks(lambda name: inert(name).replace('"', '""')):
-        rows = []
-        for line, explanation in chunk:
-            if alike != (shared := (line.block, line.kind, line.sender, line.recipient, line.payer)):
-                alike, when = shared, f"{iso_time(line.time)},{line.block}"
-                parties = f"{line.kind},{checksum(line.sender)},{checksum(line.recipient)},{checksum(line.payer)}"
-                received, paid, earned, self_funded = subject.columns(line)
-            amount = decimal_usdc(line.amount)
-            rows.append(
-                f"{when},{line.tx},{line.log_index},{parties},"
-                f"{line.agent_id or ''},{line.workflow_id or ''},{line.lease_id or ''},{line.rfa_id or ''},"
-                f"{amount if received else ''},{amount if paid else ''},"
-                f'{amount if earned else ""},{amount if self_funded else ""},{money},"{explanation}"\r\n'
-            )
-        yield "".join(rows).encode()
+    yield from subject.rendered(partial(_csv_rows, subject), lambda name: inert(name).replace('"', '""'))
+
+
+def _csv_rows(subject: Subject, chunk: list[Explained]) -> bytes:
+    """Rows are put together here, since only the explanation can need quotes and `csv` would take twice as long."""
+    money, rows = currency(subject.statement), []
+    last: object = None
+    for line, explanation in chunk:
+        # The shares of one mint differ only in their places, agents and amounts.
+        run = (line.workflow_id, line.recipient) if line.kind == "license_share" else line.position
+        if run != last:
+            last, where = run, f"{iso_time(line.time)},{line.block},{line.tx},"
+            parties = f",{line.kind},{checksum(line.sender)},{checksum(line.recipient)},{checksum(line.payer)},"
+            ids = f",{line.workflow_id or ''},{line.lease_id or ''},{line.rfa_id or ''}"
+            around_amounts = _around_amounts(subject.columns(line), money)
+        amounts = figure(line.amount).join(around_amounts)
+        rows.append(f'{where}{line.log_index}{parties}{line.agent_id or ""}{ids}{amounts}{explanation}"\r\n')
+    return "".join(rows).encode()
+
+
+@cache
+def _around_amounts(columns: Columns, money: str) -> list[str]:
+    """The text from the ids to the explanation, cut wherever the amount stands."""
+    return f',{",".join("#" if counts else "" for counts in columns)},{money},"'.split("#")
 
 
 def statement_json(subject: Subject) -> Iterator[bytes]:

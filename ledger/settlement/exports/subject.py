@@ -1,6 +1,6 @@
 """What every export of a statement starts from."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -32,8 +32,11 @@ class Subject(NamedTuple):
     # A writer may add to these before it returns its content.
     notes: list[str]
 
-    def chunks(self, escape: Escape = str) -> Iterator[list[Explained]]:
-        return explained_chunks(self.books, self.wallet, self.span, escape)
+    def chunks(self) -> Iterator[list[Explained]]:
+        return self.rendered(list)
+
+    def rendered[Piece](self, render: Callable[[list[Explained]], Piece], escape: Escape = str) -> Iterator[Piece]:
+        return explained_chunks(self.books, self.wallet, self.span, render, escape)
 
     def columns(self, line: Movement) -> Columns:
         wallet = self.wallet
