@@ -1,6 +1,10 @@
 """Every creator's totals for a period. The cost follows the number of creators, not of their lines."""
 
-from ledger.books.accounts import CREATOR_KINDS, Totals, dust, total_up
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ledger.books.accounts import CREATOR_KINDS, VOLUME_KINDS, Totals, dust, total_up
 from ledger.books.periods import ALL_TIME, Period
 from ledger.models.reports import Creator, CreatorsReport
 from ledger.models.values import DEFAULT_PAGE_SIZE
@@ -8,7 +12,9 @@ from ledger.settlement.coverage import cover
 from ledger.settlement.paging import Bookmark, page_of_ranking
 from ledger.store import money
 from ledger.store.books import Books
-from ledger.store.money import Span
+from ledger.store.money import Amounts, Span
+
+Ranked = Sequence[tuple[str, Totals]]
 
 
 def report_creators(
@@ -17,8 +23,26 @@ def report_creators(
     """Highest `earned` first. With no limit, all of them."""
     final, _, stamp = cover(books, period, CREATOR_KINDS)
     at = Bookmark.of(books, final, cursor)
-    rows, next_cursor = page_of_ranking(books, "creators", at, limit, lambda span: _rank(books, span))
-    of_contract = money.amounts(books, books.deployment.contracts["Workflow"], at.span)
+    rows, next_cursor = page_of_ranking(
+        books, "creators", at, limit, lambda span: _rank(money.receipts_by_wallet(books, CREATOR_KINDS, span))
+    )
+    return _report(books, at.span, stamp, rows, next_cursor)
+
+
+def leaders_and_volume(books: Books, period: Period, leaders: int) -> tuple[CreatorsReport, Counter[str]]:
+    """The report's first few, and the operator's volume by kind without that report's scan. One reading gives both."""
+    final, _, stamp = cover(books, period, CREATOR_KINDS)
+    wallets = money.receipts_by_wallet(books, {*CREATOR_KINDS, *VOLUME_KINDS}, final)
+    volume: Counter[str] = Counter()
+    for amounts in wallets.values():
+        for (kind, _), amount in amounts.items():
+            if kind in VOLUME_KINDS:
+                volume[kind] += amount
+    return _report(books, final, stamp, _rank(wallets)[:leaders], None), volume
+
+
+def _report(books: Books, span: Span, stamp: dict[str, Any], rows: Ranked, next_cursor: str | None) -> CreatorsReport:
+    of_contract = money.amounts(books, books.deployment.contracts["Workflow"], span)
     return CreatorsReport(
         **stamp,
         treasury_fees=of_contract.get(("treasury_fee", "paid"), 0),
@@ -31,7 +55,6 @@ def report_creators(
     )
 
 
-def _rank(books: Books, span: Span) -> list[tuple[str, Totals]]:
-    wallets = money.amounts_by_wallet(books, CREATOR_KINDS, span, "received", "self_funded")
+def _rank(wallets: Mapping[str, Amounts]) -> Ranked:
     totals = ((wallet, total_up(amounts, CREATOR_KINDS)) for wallet, amounts in wallets.items())
     return sorted((row for row in totals if row[1].received), key=lambda row: (-row[1].earned, row[0]))

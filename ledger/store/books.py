@@ -2,6 +2,8 @@
 
 import json
 import time
+from collections.abc import Callable, Hashable
+from functools import wraps
 from typing import Any, cast
 
 from msgspec import Struct
@@ -96,6 +98,7 @@ class Books:
 
     def __init__(self, connection: Connection, deployment: Indexed) -> None:
         self.connection, self.deployment = connection, deployment
+        self.answers: dict[Hashable, Any] = {}
 
     def run(self, statement: Executable, **parameters: Any) -> CursorResult[*tuple[Any, ...]]:
         return self.connection.execute(statement, {"deployment": self.deployment.id, **parameters})
@@ -120,3 +123,16 @@ class Books:
             "block": deployment.indexed_block,
             "block_time": iso_time(deployment.indexed_time),
         }
+
+
+def once_per_snapshot[Asked: Hashable, Found](read: Callable[[Books, Asked], Found]) -> Callable[[Books, Asked], Found]:
+    """For what each part of one answer asks again. Not for a writer, whose books change under it."""
+
+    @wraps(read)
+    def remembering(books: Books, asked: Asked) -> Found:
+        if (read, asked) not in books.answers:
+            books.answers[read, asked] = read(books, asked)
+        found: Found = books.answers[read, asked]
+        return found
+
+    return remembering

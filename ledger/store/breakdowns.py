@@ -1,8 +1,9 @@
 """Sum a wallet's postings by agent or by workflow. An amount is the step from one running total to the next."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import compress
 from typing import NamedTuple
 
 import msgspec
@@ -38,15 +39,15 @@ def break_down(books: Books, wallet: str, span: Span, column: str) -> Breakdown:
     counted: set[int] = set()
     for kind, side, account_id, last in accounts:
         sums = found.amounts[kind, side] = defaultdict(int)
-        for rows in _postings_of(books, account_id, span, column):
-            for _, number, total in rows:
+        for positions, numbers, totals in _postings_of(books, account_id, span, column):
+            for number, total in zip(numbers, totals, strict=True):
                 sums[number] += total - last
                 last = total
-            new = rows
+            found.lines.update(numbers)
             if kind in two_way_kinds:
-                new = [row for row in rows if row[0] not in counted]
-                counted.update([row[0] for row in new])
-            found.lines.update([row[1] for row in new])
+                if again := counted.intersection(positions):
+                    found.lines.subtract(compress(numbers, map(again.__contains__, positions)))
+                counted.update(positions)
     return found
 
 
@@ -57,17 +58,19 @@ def _packed(column: str) -> Query:
     found = select(position, func.coalesce(postings.c[column], 0), postings.c.total)
     found = found.where(in_deployment(postings), postings.c.account_id == bindparam("id"))
     found = found.where(position > unplanned("after"), position < unplanned("end"))
-    chunk = found.order_by(position).limit(bindparam("count")).subquery()
+    chunk = found.order_by(position).limit(unplanned("count")).subquery()
     return select(*(func.aggregate_strings(cast(each, Text), ",") for each in chunk.c))
 
 
-def _postings_of(books: Books, account_id: int, span: Span, column: str) -> Iterator[list[tuple[int, int, int]]]:
-    """Position, id and running total, in order, a bounded number at a time."""
+def _postings_of(books: Books, account_id: int, span: Span, column: str) -> Iterator[Sequence[Sequence[int]]]:
+    """Positions, ids and running totals, in order, a bounded number at a time."""
     after, end = first_position(span.first) - 1, first_position(span.end)
     while True:
         [texts] = books.fetch(_packed(column), id=account_id, after=after, end=end, count=_ROWS_PER_QUERY)
-        positions, numbers, totals = (_NUMBERS.decode(f"[{text or ''}]") for text in texts)
-        yield (rows := sorted(zip(positions, numbers, totals, strict=True)))
-        if len(rows) < _ROWS_PER_QUERY:
+        columns: Sequence[Sequence[int]] = [_NUMBERS.decode(f"[{text or ''}]") for text in texts]
+        if columns[0] != sorted(columns[0]):  # an aggregate keeps its rows' order, but SQL does not promise it
+            columns = list(zip(*sorted(zip(*columns, strict=True)), strict=True))
+        yield columns
+        if len(columns[0]) < _ROWS_PER_QUERY:
             return
-        after = rows[-1][0]
+        after = columns[0][-1]

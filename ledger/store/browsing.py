@@ -1,14 +1,18 @@
 """What only the pages ask: an agent's past, a transaction's contents and a wallet's closes."""
 
+from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import Integer, bindparam, cast, func, select
 
 from ledger.books.records import Movement, first_position, hash_prefix
 from ledger.store import tables
-from ledger.store.books import Books, in_deployment, select_record
+from ledger.store.books import Books, Query, in_deployment, select_record
 from ledger.store.closes import Closed, Issued, closes
+from ledger.store.columns import unplanned
 
+_TITLES_PER_QUERY = 2000
 _agents, _blocks, _events, _mints = tables.agents, tables.blocks, tables.events, tables.mints
 
 
@@ -18,8 +22,12 @@ class PriceChange(NamedTuple):
     price: int
 
 
+_FIRST_TIME = select(func.min(_blocks.c.time)).where(in_deployment(_blocks))
+
+
 def first_time(books: Books) -> int | None:
-    return books.run(select(func.min(_blocks.c.time)).where(in_deployment(_blocks))).scalar()
+    time: int | None = books.first(_FIRST_TIME)
+    return time
 
 
 def time_of(books: Books, block: int) -> int | None:
@@ -48,10 +56,19 @@ def clones_of(books: Books, agent_id: int) -> list[int]:
     return sorted(set(books.run(found).scalars()))
 
 
-def workflows_titled(books: Books, text: str, limit: int) -> list[int]:
-    """The newest whose titles hold the text."""
-    found = select(_mints.c.workflow_id).where(in_deployment(_mints), _mints.c.title.icontains(text, autoescape=True))
-    return list(books.run(found.order_by(_mints.c.workflow_id.desc()).limit(limit)).scalars())
+@cache
+def _titles_after() -> Query:
+    title = func.substr(_mints.c.title, 1, cast(bindparam("length"), Integer))
+    found = select(*_mints.c["workflow_id", "block", "tx"], title)
+    found = found.where(in_deployment(_mints), _mints.c.workflow_id > unplanned("after"))
+    return found.order_by(_mints.c.workflow_id).limit(unplanned("count"))
+
+
+def titles_after(books: Books, workflow_id: int, length: int) -> Iterator[tuple[int, int, str, str]]:
+    """The id, block, transaction and start of the title of each later workflow, in order."""
+    while rows := books.fetch(_titles_after(), after=workflow_id, length=length, count=_TITLES_PER_QUERY):
+        yield from rows
+        workflow_id = rows[-1][0]
 
 
 def block_of(books: Books, tx: str) -> int | None:

@@ -59,7 +59,10 @@ def _tell_planner(books: Books, table: Table, added: int) -> None:
     key = table.name, books.deployment.id
     counts[key] += added
     if any(counts[key] - added < rows <= counts[key] for rows in _ROWS_WORTH_STATISTICS):
-        books.connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {table.name} (deployment_id)")
+        keys = table.primary_key.columns.keys()
+        # `among` also needs it to know of an id that no two rows share.
+        columns = ", ".join(keys) if len(keys) == 2 else "deployment_id"
+        books.connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {table.name} ({columns})")
 
 
 @cache

@@ -129,7 +129,7 @@ def _any_of_array(element: _Among, compiler: SQLCompiler, **options: Any) -> str
 
 
 def among(column: Any, keys: Select[Any]) -> ColumnElement[bool]:
-    """`IN`, for many keys. PostgreSQL then seeks them all in one scan of the index, in half the time of a join."""
+    """`IN`, for many keys of a unique column or for a few of any. PostgreSQL takes half the time of a join."""
     return _Among(column, keys.scalar_subquery()).as_comparison(1, 2)
 
 

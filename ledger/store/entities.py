@@ -11,7 +11,7 @@ from ledger.books.evidence import WorkflowDetails
 from ledger.books.records import Agent, Lease, Mint, Rfa, Version, Workflow
 from ledger.store import tables
 from ledger.store.books import Books, Query, in_deployment, select_record
-from ledger.store.columns import as_values, unplanned, values_of
+from ledger.store.columns import ONE, as_values, unplanned, values_of
 
 TABLES: dict[type[Version], Table] = {
     Agent: tables.agents,
@@ -59,13 +59,12 @@ def load[Entity: Version](
 def _newest(kind: type[Version]) -> Query:
     table = TABLES[kind]
     found = select(table.c.id, table.c.created_block).where(in_deployment(table))
-    return found.order_by(table.c.id.desc()).limit(1)
+    return found.order_by(table.c.id.desc()).limit(ONE)
 
 
 def newest(books: Books, kind: type[Version]) -> tuple[int, int]:
     """The highest id, which is also the count, and the block where it was made (or else the start block)."""
-    row = books.run(_newest(kind)).first()
-    return (row[0], row[1]) if row else (0, books.deployment.start_block)
+    return next(iter(books.fetch(_newest(kind))), (0, books.deployment.start_block))
 
 
 def count_at(books: Books, kind: type[Version], block: int) -> int:

@@ -9,7 +9,7 @@ from sqlalchemy import bindparam, func, select
 
 from ledger.books.evidence import Batch, Block, Log, Reading, ReadingName
 from ledger.store import tables
-from ledger.store.books import Books, Query, in_deployment, select_record
+from ledger.store.books import Books, Query, in_deployment, once_per_snapshot, select_record
 
 _LOGS_PER_BATCH = 10_000
 
@@ -122,6 +122,7 @@ def _unread() -> Query:
     return found.where(notices.c.block < bindparam("end")).group_by(*keys).order_by(*keys)
 
 
+@once_per_snapshot
 def unread_logs(books: Books, end_block: int) -> list[Unread]:
     """Logs before `end_block` that the rules could not read, counted by event."""
     return [Unread(*row) for row in books.fetch(_unread(), end=end_block)]

@@ -12,8 +12,8 @@ from ledger.books.accounts import AccountKey, Balances
 from ledger.books.periods import Period
 from ledger.books.records import MovementKind, Posting, Side, first_position
 from ledger.store import tables
-from ledger.store.books import Books, Query, in_deployment
-from ledger.store.columns import ONE, as_values, unplanned, values_of
+from ledger.store.books import Books, Query, in_deployment, once_per_snapshot
+from ledger.store.columns import ONE, among, as_values, unplanned, values_of
 
 Amounts = dict[tuple[MovementKind, Side], int]
 
@@ -33,10 +33,13 @@ def whole_span(books: Books) -> Span:
     return Span(0, books.deployment.indexed_block + 1)
 
 
+@once_per_snapshot
 def spans_of(books: Books, period: Period) -> tuple[Span, Span]:
     """The blocks of a period that are final, and those that are still pending."""
-    first = 0 if period.start is None else first_blocks_from(books, [period.start])[0]
-    end = whole_span(books).end if period.end is None else first_blocks_from(books, [period.end])[0]
+    times = [time for time in (period.start, period.end) if time is not None]
+    blocks = first_blocks_from(books, times) if times else []
+    first = 0 if period.start is None else blocks[0]
+    end = whole_span(books).end if period.end is None else blocks[-1]
     middle = min(max(first, books.deployment.finalized_block + 1), end)
     return Span(first, middle), Span(middle, end)
 
@@ -56,7 +59,7 @@ def first_blocks_from(books: Books, times: Sequence[int]) -> list[int]:
 
 
 def _total_before(position: Any) -> Any:
-    """As text, which Python reads faster than a decimal. An account's id tells, with no seek, if it had none yet."""
+    """As text, to be converted where it is used. An account's id tells, with no seek, if it had none yet."""
     found = select(cast(_postings.c.total, Text)).where(
         in_deployment(_postings), _postings.c.account_id == _accounts.c.id
     )
@@ -69,7 +72,9 @@ def _account_totals(column: str, sides: tuple[Side, ...] = ()) -> Query:
     totals = (_total_before(unplanned(bound)) for bound in ("first", "end"))
     found = select(*_accounts.c["wallet", "kind", "side", "id"], *totals).where(in_deployment(_accounts))
     found = found.where(or_(*(_accounts.c.side == side for side in sides))) if sides else found
-    return found.where(_accounts.c[column].in_(select(_listed.c.value)))
+    values = select(_listed.c.value)
+    # No index begins with the kind, so a join would go through the accounts once for each.
+    return found.where(among(_accounts.c.kind, values) if column == "kind" else _accounts.c[column].in_(values))
 
 
 def accounts_in(books: Books, wallet: str, span: Span) -> list[tuple[AccountKey, int, int, int]]:
@@ -117,6 +122,10 @@ def amounts_by_wallet(books: Books, kinds: Iterable[str], span: Span, *sides: Si
         if after != before:
             found[wallet][kind, side] = after - before
     return dict(found)
+
+
+def receipts_by_wallet(books: Books, kinds: Iterable[str], span: Span) -> dict[str, Amounts]:
+    return amounts_by_wallet(books, kinds, span, "received", "self_funded")
 
 
 def active_wallets(books: Books, span: Span) -> set[str]:

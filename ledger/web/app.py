@@ -1,10 +1,13 @@
 """Add the pages to the API's app."""
 
+from collections import defaultdict
+
 from fastapi import FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from ledger.api.problems import problem
+from ledger.registry.search.titles import Titles
 from ledger.web import agents, builder, overview, runs, search, transactions, verify, wallets, workflows
 from ledger.web.visit import STATIC, TEMPLATES, Visit
 
@@ -12,6 +15,7 @@ from ledger.web.visit import STATIC, TEMPLATES, Visit
 def add_pages(app: FastAPI) -> FastAPI:
     for pages in (overview, search, agents, workflows, wallets, transactions, builder, verify, runs):
         app.include_router(pages.router)
+    app.state.titles = defaultdict(Titles)
     app.mount("/static", StaticFiles(directory=STATIC))
     # Compiled now, so that no visitor waits for it.
     for name in TEMPLATES.list_templates():

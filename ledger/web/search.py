@@ -14,7 +14,7 @@ from ledger.registry.lookup import find_agent
 from ledger.registry.roles import describe_wallet
 from ledger.registry.search.engine import MAX_QUERY_LENGTH, Search, Wanted
 from ledger.settlement.workflows import describe_workflows
-from ledger.store import browsing, entities
+from ledger.store import entities
 from ledger.store.books import Books
 from ledger.web.visit import Visit, page_router, visiting
 
@@ -39,7 +39,7 @@ def show_results(request: Request, q: str = "") -> Response:
             raise BadInput(f"{quoted(text)} has {len(text) - 2} digits. An address has 40, and a transaction hash 64.")
         if numbered := _NUMBERED.fullmatch(text):
             return _by_number(visit, books, text, numbered[1], int(numbered[2]))
-        titled = browsing.workflows_titled(books, text, HITS)
+        titled = request.app.state.titles[books.deployment.name].holding(books, text, HITS)
         if not titled and "all" not in request.query_params and (agent_id := _only_agent(books, text)):
             return visit.redirect(f"/market/agents/{agent_id}", q=text)
         agents, workflows = find_agents(visit, books, text, HITS), describe_workflows(books, titled)

@@ -3,6 +3,7 @@
 from contextlib import ExitStack, closing
 
 import pytest
+from msgspec import Struct
 from msgspec.structs import asdict
 from sqlalchemy import bindparam, insert, select, update
 
@@ -32,6 +33,22 @@ def test_every_kind_of_column_is_written_and_read_back(connection):
     query = select(*agents.c[tuple(ROWS[0])]).where(agents.c.id.in_([1, 2])).order_by(agents.c.id)
     wanted = repr([tuple(row.values()) for row in ROWS])
     assert repr(prepared.fetch(connection, query, {})) == repr(connection.execute(query).all()) == wanted
+
+
+class Priced(Struct, array_like=True):
+    id: int
+    creator: str
+    price: int
+    parent_id: int | None
+
+
+@pytest.mark.parametrize("text", ['[1, "\\"]\n\t\x01', "é名😀", "null", "12", ""])
+def test_many_records_come_back_exact_and_their_text_stays_text(connection, text):
+    connection.execute(update(agents).values(creator=text))
+    query = select(*agents.c[Priced.__struct_fields__]).where(agents.c.id > bindparam("after"))
+    found = sorted(prepared.records(connection, Priced, query, {"after": 0}), key=lambda each: each.id)
+    assert repr(found) == repr([Priced(1, text, MOST, None), Priced(2, text, 0, 1)])
+    assert prepared.records(connection, Priced, query, {"after": 2}) == []
 
 
 def test_parameters_are_converted_and_changed_rows_are_counted(connection):

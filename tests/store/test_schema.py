@@ -3,15 +3,17 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import event
+from sqlalchemy import event, func, select
 from sqlmodel import SQLModel
 
 from ledger.books.evidence import Reading
+from ledger.books.records import Movement
 from ledger.indexer.jobs import enrol
 from ledger.models.deployment import Deployment
 from ledger.models.errors import BadInput, LedgerError, Unavailable
 from ledger.store import bulk, copies, evidence, tables
 from ledger.store.books import Books, load_deployment
+from ledger.store.columns import among
 from ledger.store.database import Database
 
 ADDRESS = "0x" + "ab" * 20
@@ -62,6 +64,19 @@ def test_the_planner_knows_of_rows_before_they_are_committed(database):
         bulk.append(books, tables.readings, [Reading("royalty", number, 1, ADDRESS, 0) for number in range(5000)])
         plan = f"EXPLAIN (FORMAT JSON) SELECT * FROM readings WHERE deployment_id = {books.deployment.id}"
         assert connection.exec_driver_sql(plan).scalar()[0]["Plan"]["Plan Rows"] == 5000
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_many_keys_are_sought_and_not_compared_with_every_new_row(database):
+    with database.write() as connection:
+        books = Books(connection, load_deployment(connection, "test"))
+        moved = [Movement(number, 1, 1, "0x", 0, "stray", ADDRESS, ADDRESS, 1, ADDRESS) for number in range(5000)]
+        bulk.append(books, tables.movements, moved)
+        wanted = among(tables.movements.c.position, select(func.generate_series(1, 1000)))
+        query = select(tables.movements).filter_by(deployment_id=books.deployment.id).where(wanted)
+        sql = query.compile(connection, compile_kwargs={"literal_binds": True})
+        plan = connection.exec_driver_sql(f"EXPLAIN (FORMAT JSON) {sql}").scalar()[0]["Plan"]
+        assert plan["Plan Rows"] <= 10 and "Filter" not in plan
 
 
 def test_a_snapshot_does_not_see_a_later_commit(database):
