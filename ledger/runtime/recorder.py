@@ -21,7 +21,8 @@ class Recorder:
         self._database = database
         self._thread = ThreadPoolExecutor(1, "recorder")
         self._waiting: list[tuple[Step, asyncio.Future[Any]]] = []
-        self._writing: asyncio.Task[None] | None = None
+        self._is_idle = asyncio.Event()
+        self._is_idle.set()
         self._timer: asyncio.TimerHandle | None = None
 
     def write[Value](self, step: Callable[[Connection], Value], *, may_wait: bool = False) -> asyncio.Future[Value]:
@@ -35,27 +36,29 @@ class Recorder:
             self._timer = loop.call_later(MAX_WAIT_SECONDS, self._start)
         return done
 
+    async def close(self) -> None:
+        self._start()
+        while not self._is_idle.is_set():
+            await self._is_idle.wait()
+        self._thread.shutdown()
+
     def _start(self) -> None:
         if self._timer:
             self._timer.cancel()
             self._timer = None
-        if self._writing is None or self._writing.done():
-            self._writing = asyncio.create_task(self._write_all())
-
-    async def close(self) -> None:
-        self._start()
-        if self._writing:
-            await self._writing
-        self._thread.shutdown()
-
-    async def _write_all(self) -> None:
-        while self._waiting:
-            batch, self._waiting = self._waiting, []
+        if self._waiting and self._is_idle.is_set():
+            batch, self._waiting, loop = self._waiting, [], asyncio.get_running_loop()
             steps = [step for step, _ in batch]
-            results = await asyncio.get_running_loop().run_in_executor(self._thread, self._commit, steps)
-            for (_, done), result in zip(batch, results, strict=True):
-                if not done.cancelled():
-                    (done.set_exception if isinstance(result, Exception) else done.set_result)(result)
+            # A task around `run_in_executor` would add three turns of the loop to each model call.
+            self._thread.submit(lambda: loop.call_soon_threadsafe(self._report, batch, self._commit(steps)))
+            self._is_idle.clear()
+
+    def _report(self, batch: list[tuple[Step, asyncio.Future[Any]]], results: list[Any]) -> None:
+        for (_, done), result in zip(batch, results, strict=True):
+            if not done.cancelled():
+                (done.set_exception if isinstance(result, Exception) else done.set_result)(result)
+        self._is_idle.set()
+        self._start()
 
     def _commit(self, steps: list[Step]) -> list[Any]:
         try:

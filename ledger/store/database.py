@@ -10,6 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, create_engine, event, exc, func, inspect, make_url, select
 
 from ledger.models.errors import BadInput, LedgerError, Unavailable, WriterBusy
+from ledger.store import prepared
 from ledger.store.books import Books, load_deployment
 
 MIGRATIONS = Path(__file__).parent.parent / "migrations"
@@ -85,8 +86,9 @@ class Database:
 
     @contextmanager
     def _transaction(self, begin_sqlite: str, begin_postgresql: str) -> Iterator[Connection]:
-        with self.explaining_failures(), self.engine.connect() as connection:
-            connection.exec_driver_sql(begin_sqlite if self.is_sqlite else begin_postgresql)
+        with self.glance() as connection:
+            connection.begin()
+            prepared.run(connection, begin_sqlite if self.is_sqlite else begin_postgresql)
             yield connection
             try:
                 connection.commit()  # a snapshot too, since a rollback makes psycopg forget its prepared statements

@@ -34,11 +34,7 @@ class _Prepared:
         values = {**self.fixed, **parameters}
         for name, write in self.writers:
             values[name] = write(values[name])
-        # psycopg's cursor remembers how to convert the values of the statement that it last ran.
-        pooled = connection.connection
-        if (cursor := pooled.info.get(self.sql)) is None:
-            cursor = pooled.info[self.sql] = pooled.cursor()
-        return cursor.execute(self.sql, values if self.order is None else [values[name] for name in self.order])
+        return run(connection, self.sql, values if self.order is None else [values[name] for name in self.order])
 
     def read(self, cursor: Any) -> list[Any]:
         rows: list[Any] = cursor.fetchall()
@@ -57,6 +53,14 @@ class _Prepared:
 
 
 _prepared = lru_cache(maxsize=1024)(_Prepared)
+
+
+def run(connection: Connection, sql: str, values: Mapping[str, Any] | Sequence[Any] = ()) -> Any:
+    """Each statement keeps a cursor, since psycopg's remembers how to convert the values of the one that it last ran."""
+    pooled = connection.connection
+    if (cursor := pooled.info.get(sql)) is None:
+        cursor = pooled.info[sql] = pooled.cursor()
+    return cursor.execute(sql, values)
 
 
 def fetch(connection: Connection, query: ClauseElement, parameters: Mapping[str, Any]) -> list[Any]:

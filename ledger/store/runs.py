@@ -1,11 +1,14 @@
 """Runs and their charges."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import asdict
-from sqlalchemy import Connection, bindparam, delete, insert, select, tuple_, update
+from sqlalchemy import Connection, Insert, bindparam, delete, insert, select, tuple_, update
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
 
 from ledger.books.periods import Period
 from ledger.models.runs import ChargeKind, Metering
@@ -58,10 +61,9 @@ _RUNS = select_record(runs, Run)
 _BY_ID = _RUNS.where(runs.c.id == bindparam("run"))
 _BY_IDEMPOTENCY_KEY = _RUNS.where(runs.c.key_id == bindparam("key"), runs.c.idempotency_key == bindparam("given"))
 _ENTRIES = select_record(charges, Entry).where(charges.c.run_id == bindparam("run")).order_by(charges.c.place)
-_ADD_RUN, _ADD_ENTRY = insert(runs), insert(charges)
+_ADD_RUN = insert(runs)
 _END = update(runs).where(runs.c.id == bindparam("run"))
 _AT_PLACE = charges.c.run_id == bindparam("run"), charges.c.place == bindparam("at")
-_PLACE = select(charges.c.place).where(*_AT_PLACE)
 _SETTLE = update(charges).where(*_AT_PLACE, charges.c.metering == "open")
 _SETTLED = ("metering", *Entry.__struct_fields__[Entry.__struct_fields__.index("held") :])
 _STATUS = select(runs.c.status).where(runs.c.id == bindparam("run"))
@@ -102,12 +104,25 @@ def end(connection: Connection, run: Run) -> None:
     prepared.change(connection, _END, [{"run": run.id, **ended}])
 
 
-def has_entry(connection: Connection, entry: Entry) -> bool:
-    return prepared.first(connection, _PLACE, {"run": entry.run_id, "at": entry.place}) is not None
+class _InsertNew(Insert):
+    inherit_cache = True
+
+
+@compiles(_InsertNew)
+def _unless_there(element: _InsertNew, compiler: SQLCompiler, **options: Any) -> str:
+    return f"{compiler.visit_insert(element, **options)} ON CONFLICT DO NOTHING"  # type: ignore[no-untyped-call]
+
+
+@cache
+def _add_entries(count: int) -> Insert:
+    names = Entry.__struct_fields__
+    return _InsertNew(charges).values([{name: bindparam(f"{name}_{row}") for name in names} for row in range(count)])
 
 
 def add_entries(connection: Connection, added: Sequence[Entry]) -> None:
-    prepared.change(connection, _ADD_ENTRY, [asdict(entry) for entry in added])
+    """Those that are not there yet, in one statement."""
+    values = {f"{name}_{row}": value for row, entry in enumerate(added) for name, value in asdict(entry).items()}
+    prepared.change(connection, _add_entries(len(added)), [values])
 
 
 def settle(connection: Connection, settled: Sequence[Entry]) -> int:

@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import partial
-from itertools import takewhile
 
 from sqlalchemy import Connection
 
@@ -33,8 +32,7 @@ def open_run(connection: Connection, run: Run) -> Run:
 def hold(connection: Connection, run: Run, call: Entry, agents: Sequence[Entry]) -> int | None:
     """Record a call that is about to be made, and the agents above it if it is their first.
 
-    `agents` go from the nearest up. Returns None if it may be made, and otherwise what the key has left,
-    which is below 0 if it can spend no more.
+    Returns None if it may be made, and otherwise what the key has left, which is below 0 if it can spend no more.
     """
     month = month_of(run.started_at)
     use = partial(keys.use_within_limit, connection, run.key_id, month, run.id, call.held)
@@ -45,8 +43,7 @@ def hold(connection: Connection, run: Run, call: Entry, agents: Sequence[Entry])
             open_run(connection, run)
             is_held = use()
     if is_held:
-        new = takewhile(lambda agent: not runs.has_entry(connection, agent), agents)
-        runs.add_entries(connection, [*new, call])
+        runs.add_entries(connection, [*agents, call])
         return None
     key = keys.by_id(connection, run.key_id)
     return -1 if not key or key.revoked_at else key.monthly_limit - (keys.used(connection, key.id, month) or 0)
