@@ -56,7 +56,7 @@ _prepared = lru_cache(maxsize=1024)(_Prepared)
 
 
 def run(connection: Connection, sql: str, values: Mapping[str, Any] | Sequence[Any] = ()) -> Any:
-    """Each statement keeps a cursor, since psycopg's remembers how to convert the values of the one that it last ran."""
+    """Each statement keeps a cursor, since psycopg's remembers how to convert the values that it was last given."""
     pooled = connection.connection
     if (cursor := pooled.info.get(sql)) is None:
         cursor = pooled.info[sql] = pooled.cursor()
