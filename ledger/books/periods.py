@@ -4,7 +4,7 @@ import re
 from calendar import monthrange
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -63,6 +63,7 @@ def local_day(seconds: int, timezone: str) -> date:
     return datetime.fromtimestamp(seconds, ZoneInfo(timezone)).date()
 
 
+@lru_cache(maxsize=1 << 12)  # a chart names each of its bars
 def _period(first: date, last: date, zone: ZoneInfo) -> Period:
     return Period(_name(first, last), zone.key, _midnight(first, zone), _midnight(last + timedelta(days=1), zone))
 
