@@ -49,6 +49,8 @@ class Journal:
         workflow_id: int | None = None,
         lease_id: int | None = None,
         rfa_id: int | None = None,
+        price: int | None = None,
+        mint_total: int | None = None,
     ) -> None:
         if self.transfers:
             self._book_strays()
@@ -58,7 +60,7 @@ class Journal:
         self.changes.movements.append(
             Movement(
                 position, block, self.times[block], log.tx, log.log_index, kind, moved.sender, moved.recipient,
-                moved.amount, payer, agent_id, workflow_id, lease_id, rfa_id,
+                moved.amount, payer, agent_id, workflow_id, lease_id, rfa_id, price, mint_total,
             )
         )  # fmt: skip
 

@@ -144,6 +144,9 @@ class Movement(Record, array_like=True):
     workflow_id: int | None = None
     lease_id: int | None = None
     rfa_id: int | None = None
+    # What a mint's share or fee was worked out from: the agent's price, and the sum of all the agents' prices.
+    price: int | None = None
+    mint_total: int | None = None
 
 
 class Account(Record):

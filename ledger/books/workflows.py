@@ -100,7 +100,7 @@ def _book_payment(
     purpose, payer, workflow_id = f"the mint of workflow {event.workflow_id}", event.payer, event.workflow_id
     since = min([agent.created_block for agent in agents])
     paid = [
-        (agent.id, journal.take_transfer(log, purpose, agent.creator, share, since))
+        (agent, journal.take_transfer(log, purpose, agent.creator, share, since))
         for agent, share in zip(reversed(agents), reversed(shares), strict=True)
         if agent.price  # a priced agent gets a transfer even when its share is 0
     ]
@@ -114,9 +114,9 @@ def _book_payment(
 
     journal.book(payment, "license_payment", payer, None, workflow_id)
     if fee_transfer:
-        journal.book(fee_transfer, "treasury_fee", payer, None, workflow_id)
-    for agent_id, transfer in reversed(paid):
-        journal.book(transfer, "license_share", payer, agent_id, workflow_id)
+        journal.book(fee_transfer, "treasury_fee", payer, None, workflow_id, mint_total=total)
+    for agent, transfer in reversed(paid):
+        journal.book(transfer, "license_share", payer, agent.id, workflow_id, price=agent.price, mint_total=total)
     return fee_transfer[1].recipient if fee_transfer else None
 
 

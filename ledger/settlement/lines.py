@@ -16,12 +16,10 @@ from ledger.settlement.paging import check_limit, read_cursor
 from ledger.store import entities, movements
 from ledger.store.books import Books
 from ledger.store.money import Span
-from ledger.store.movements import MintTerms
 
 Explained = tuple[Movement, str]
 Escape = Callable[[str], str]
 
-_MINT_KINDS = frozenset({"license_share", "treasury_fee"})
 _LESS_FEE = f"less {TREASURY_FEE_PERCENT}% treasury fee, rounded down"
 _MAX_REMEMBERED = 50_000
 # Prices and shares recur, and the lines of one mint share its time.
@@ -52,12 +50,12 @@ def explained_chunks[Piece](
     reader = _FactReader(books, escape)
     chunks = map(reader.read, movements.chunks(books, wallet, span))
     facts = next(chunks, None)
-    while facts:
-        with ThreadPoolExecutor(1, "lines") as thread:
+    with ThreadPoolExecutor(1, "lines") as thread:
+        while facts:
             coming = thread.submit(next, chunks, None)
             piece = render(_explained(facts))
-        facts = coming.result()
-        yield piece
+            facts = coming.result()
+            yield piece
 
 
 def explain(books: Books, lines: Sequence[Movement]) -> list[Explained]:
@@ -81,7 +79,6 @@ class _Facts(NamedTuple):
 
     lines: Sequence[Movement]
     agents: dict[int | None, str]
-    mints: dict[int | None, MintTerms]
     lease_percents: dict[int, int]
 
 
@@ -102,26 +99,24 @@ class _FactReader:
             agents[agent_id] = self._escape(titled("agent", agent_id or 0, name))
         if leases := {line.lease_id for line in lines if line.lease_id}.difference(percents):
             percents |= {each.id: each.creator_percent for each in entities.load(books, Lease, leases).values()}
-        mints = movements.mint_terms(books, {line.workflow_id or 0 for line in lines if line.kind in _MINT_KINDS})
-        return _Facts(lines, agents, mints, percents)
+        return _Facts(lines, agents, percents)
 
 
 def _explained(facts: _Facts) -> list[Explained]:
-    lines, agents, mints, percents = facts
+    lines, agents, percents = facts
     explained: list[Explained] = []
     minted = None
     for line in lines:
         kind = line.kind
         if kind == "license_share":
             if line.workflow_id != minted:
-                mint = mints[minted := line.workflow_id]
-                where, rest = f" in workflow {minted}: ", f" of {decimal_usdc(mint.total)}, {_LESS_FEE}"
-            price = mint.prices[mint.agent_ids.index(line.agent_id or 0)]
-            sentence = f"{agents[line.agent_id]}{where}{figure(price)}{rest}"
+                minted = line.workflow_id
+                where, rest = f" in workflow {minted}: ", f" of {decimal_usdc(line.mint_total or 0)}, {_LESS_FEE}"
+            sentence = f"{agents[line.agent_id]}{where}{figure(line.price)}{rest}"
         elif kind == "treasury_fee":
             sentence = (
                 f"treasury fee of workflow {line.workflow_id}: "
-                f"{TREASURY_FEE_PERCENT}% of {decimal_usdc(mints[line.workflow_id].total)}, rounded down"
+                f"{TREASURY_FEE_PERCENT}% of {decimal_usdc(line.mint_total or 0)}, rounded down"
             )
         elif line.lease_id:
             sentence = _of_lease(line, percents[line.lease_id])

@@ -6,7 +6,6 @@ from functools import cache
 from operator import attrgetter
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 from sqlalchemy import BigInteger, Text, bindparam, cast, func, select
 
@@ -17,7 +16,7 @@ from ledger.store.books import Books, Query, in_deployment, select_record
 from ledger.store.columns import ONE, among, as_values, unplanned, values_of
 from ledger.store.money import Span
 
-_LINES_PER_QUERY = 4000
+_LINES_PER_QUERY = 5000
 _accounts, _postings, _movements = tables.accounts, tables.postings, tables.movements
 _listed = values_of("ids")
 _id = cast(_listed.c.value, BigInteger)
@@ -119,30 +118,6 @@ def lease_totals(books: Books, lease_ids: Iterable[int]) -> Counter[tuple[int, M
     for lease_id, kind, amount, count in books.fetch(_of_leases()[1], ids=as_values(lease_ids)):
         totals[lease_id, kind] += amount * count
     return totals
-
-
-class MintTerms(Struct, array_like=True, gc=False):
-    workflow_id: int
-    total: int
-    agent_ids: list[int]
-    prices: list[int]
-
-
-_TERMS = msgspec.json.Decoder(list[MintTerms])
-
-
-@cache
-def _mint_terms() -> Query:
-    """As JSON. The lists are stored as numbers with commas between them, so they lack only their brackets."""
-    mints = tables.mints
-    number, total, agent_ids, prices = (cast(mints.c[name], Text) for name in MintTerms.__struct_fields__)
-    each = "[" + number + "," + total + ",[" + agent_ids + "],[" + prices + "]]"
-    return select(func.aggregate_strings(each, ",")).where(in_deployment(mints), among(mints.c.workflow_id, _ids))
-
-
-def mint_terms(books: Books, workflow_ids: Iterable[int]) -> dict[int | None, MintTerms]:
-    text = books.first(_mint_terms(), ids=as_values(sorted(workflow_ids)))
-    return {terms.workflow_id: terms for terms in _TERMS.decode(f"[{text or ''}]")}
 
 
 class _Name(Struct, array_like=True, gc=False):

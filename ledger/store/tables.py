@@ -236,6 +236,8 @@ class MovementRow(_OfDeployment, table=True):
     workflow_id: int | None = number()
     lease_id: int | None = number()
     rfa_id: int | None = number()
+    price: int | None = uint256()
+    mint_total: int | None = uint256()
 
 
 class AccountRow(_OfDeployment, table=True):

@@ -10,14 +10,17 @@ from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.config import Config
 from alembic.migration import MigrationContext
+from msgspec.structs import asdict
 from sqlalchemy import MetaData, insert, select
 from sqlmodel import SQLModel
 
 from ledger import open_books
+from ledger.books.records import Mint, Movement
 from ledger.models.errors import Unavailable
 from ledger.settlement.closing.verify import verify_file
 from ledger.store import browsing, closes, copies
 from ledger.store.database import MIGRATIONS, Database
+from ledger.store.tables import mints, movements
 from tests.simulation import referee
 from tests.support.ledger import Ledger
 
@@ -34,11 +37,15 @@ def rows_of(connection, tables):
     return {table.name: sorted(connection.execute(select(table)), key=repr) for table in tables}
 
 
+def upgrade(connection, version):
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS))
+    command.upgrade(config, version)
+
+
 def fill_at_version(target, source, version):
     with source.read() as reading, target.write() as writing:
-        config = Config(attributes={"connection": writing})
-        config.set_main_option("script_location", str(MIGRATIONS))
-        command.upgrade(config, version)
+        upgrade(writing, version)
         theirs = {table.name: table for table in tables_of(reading)}
         for table in tables_of(writing):
             if rows := reading.execute(select(theirs[table.name])).mappings().all():
@@ -89,6 +96,30 @@ def test_it_migrates_with_nothing_changed(version, kind, tmp_path, request):
             for each in issued:
                 (tmp_path / "closed.json").write_bytes(b"".join(closes.content(books.connection, each)))
                 assert verify_file(tmp_path / "closed.json").valid
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def empty_url(request, tmp_path):
+    if request.param == "sqlite":
+        yield f"sqlite:///{tmp_path}/old.db"
+    else:
+        with request.getfixturevalue("postgres").database() as url:
+            yield url
+
+
+def test_a_share_gets_its_own_agents_price_exactly_when_it_migrates(empty_url):
+    with closing(Database(empty_url)) as database, database.write() as connection:
+        upgrade(connection, "0005")
+        mint = Mint(1, 1, 1, "0x", "", "", 1, 2**255 + 8, None, 0, 0, (12, 1, 2), (3, 5, 2**255), ())
+        connection.execute(insert(mints), asdict(mint) | {"deployment_id": 1})
+        lines = ("license_payment", None), ("treasury_fee", None), ("license_share", 1), ("license_share", 2)
+        for position, (kind, agent_id) in enumerate(lines):
+            moved = asdict(Movement(position, 1, 1, "0x", 0, kind, "", "", 1, "", agent_id, 1))
+            del moved["price"], moved["mint_total"]
+            connection.execute(insert(movements), moved | {"deployment_id": 1})
+        upgrade(connection, "0006")
+        found = connection.execute(select(*movements.c["price", "mint_total"]).order_by(movements.c.position))
+        assert found.all() == [(None, None), *((price, mint.total) for price in (None, 5, 2**255))]
 
 
 def test_an_older_database_is_backed_up_as_it_is_and_not_read(tmp_path):
