@@ -1,6 +1,8 @@
 """A wallet's totals by agent and by workflow. The first page scans the wallet's lines; later ones do not."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from heapq import nlargest
 from typing import Any, Literal
 
 from ledger.books.accounts import is_earned, total_up
@@ -61,21 +63,36 @@ def _page(
     final, _, stamp = cover(books, period)
     at = Bookmark.of(books, final, cursor)
     rows, next_cursor = page_of_ranking(
-        books, (wallet, column), at, limit, lambda span: _rank(break_down(books, wallet, span, column))
+        books, (wallet, column), at, limit, lambda span: _Ranking(break_down(books, wallet, span, column))
     )
-    groups = [
-        (each or None, whole.lines[each], {key: sums[each] for key, sums in whole.amounts.items() if each in sums})
-        for each, whole in rows
-    ]
-    return groups, stamp | {"next_cursor": next_cursor}
+    return rows, stamp | {"next_cursor": next_cursor}
 
 
-def _rank(whole: Breakdown) -> list[tuple[int, Breakdown]]:
-    """Only the order, with the lines that have no id last. A row's amounts are gathered when it is shown."""
-    earned = dict.fromkeys(whole.lines, 0)
-    for key, sums in whole.amounts.items():
-        for number, amount in sums.items() if is_earned(*key) else ():
-            earned[number] += amount
-    last = [] if earned.pop(0, None) is None else [0]
-    order = sorted(sorted(earned), key=earned.__getitem__, reverse=True)  # ties stay in the order of their ids
-    return [(number, whole) for number in order + last]
+class _Ranking:
+    """The lines that have no id come last. Most readers stop at the first page, which takes no sort of them all."""
+
+    def __init__(self, whole: Breakdown) -> None:
+        self._whole, self._earned = whole, dict.fromkeys(whole.lines, 0)
+        for key, sums in whole.amounts.items():
+            for number, amount in sums.items() if is_earned(*key) else ():
+                self._earned[number] += amount
+        if 0 in self._earned:
+            self._earned[0] = -1
+
+    def __len__(self) -> int:
+        return len(self._earned)
+
+    def __getitem__(self, part: slice) -> list[Group]:
+        numbers = self._order[part] if part.start or part.stop is None else self._highest(part.stop)
+        lines, amounts = self._whole
+        return [
+            (each or None, lines[each], {key: sums[each] for key, sums in amounts.items() if each in sums})
+            for each in numbers
+        ]
+
+    @cached_property
+    def _order(self) -> list[int]:
+        return self._highest(len(self))
+
+    def _highest(self, count: int) -> list[int]:
+        return nlargest(count, sorted(self._earned), key=self._earned.__getitem__)  # ties stay in the order of ids

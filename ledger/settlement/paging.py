@@ -5,7 +5,7 @@ import threading
 from bisect import bisect_right
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from ledger.models.errors import BadInput
 from ledger.models.values import MAX_PAGE_SIZE, quoted
@@ -15,7 +15,13 @@ from ledger.store.money import Span
 MAX_KEPT_RANKINGS = 32
 MAX_KEPT_ROWS = 1_000_000
 
-_rankings: OrderedDict[Hashable, Sequence[Any]] = OrderedDict()
+
+class Ranking[Row](Protocol):
+    def __len__(self) -> int: ...
+    def __getitem__(self, part: slice, /) -> Sequence[Row]: ...
+
+
+_rankings: OrderedDict[Hashable, Ranking[Any]] = OrderedDict()
 _lock = threading.Lock()
 
 
@@ -55,7 +61,7 @@ class Bookmark(NamedTuple):
 
 
 def page_of_ranking[Row](
-    books: Books, subject: Hashable, at: Bookmark, limit: int | None, rank: Callable[[Span], Sequence[Row]]
+    books: Books, subject: Hashable, at: Bookmark, limit: int | None, rank: Callable[[Span], Ranking[Row]]
 ) -> tuple[Sequence[Row], str | None]:
     """A page of `rank`, or with no limit all of it. A first page is never older than the last commit."""
     end = None if limit is None else at.offset + check_limit(limit)
@@ -71,7 +77,7 @@ def page_of_ranking[Row](
     return rows[at.offset : end], f"{revision}.{at.span.end}.{end}" if end < len(rows) else None
 
 
-def _keep(key: Hashable, rows: Sequence[Any]) -> None:
+def _keep(key: Hashable, rows: Ranking[Any]) -> None:
     with _lock:
         _rankings[key] = rows
         _rankings.move_to_end(key)

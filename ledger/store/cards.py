@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import asdict
-from sqlalchemy import BigInteger, Table, and_, bindparam, cast, delete, func, insert, select, update
+from sqlalchemy import BigInteger, Table, and_, bindparam, cast, delete, func, insert, literal_column, select, update
 
 from ledger.store import bulk, tables
 from ledger.store.books import Books, Query, in_deployment, load_deployment, select_record
@@ -104,8 +104,14 @@ def due_again(books: Books, now: float, limit: int) -> list[Card]:
     return [Card(*row) for row in books.fetch(_due(), first=UNTRIED + 1, last=now, count=limit)]
 
 
+@cache
+def _untried() -> Query:
+    # Spelt out, since a plan that is kept for any value could take it for a common one.
+    return select(func.count()).where(in_deployment(cards), cards.c.due_at == literal_column(repr(UNTRIED)))
+
+
 def count_untried(books: Books) -> int:
-    return int(books.run(select(func.count()).where(in_deployment(cards), cards.c.due_at == UNTRIED)).scalar_one())
+    return int(books.first(_untried()))
 
 
 def try_afresh(books: Books, failures: Iterable[str]) -> None:
