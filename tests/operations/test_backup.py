@@ -61,6 +61,14 @@ def test_neither_command_overwrites_anything(synced, tmp_path):
     assert synced.run("restore", file, "--database", "restored.db").status == 0
 
 
+def test_a_database_of_a_newer_version_is_not_backed_up(synced, tmp_path):
+    with synced.database.write() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    outcome = synced.run("backup", tmp_path / "backup.db")
+    assert outcome.status == 2 and "newer Manowar Ledger" in outcome.err
+    assert not (tmp_path / "backup.db").exists()
+
+
 @pytest.mark.parametrize(("content", "cause"), [(b"", "is not a backup"), (b"text" * 999, "Ledger, since it is not")])
 def test_a_file_that_is_no_backup_is_refused(tmp_path, content, cause):
     (tmp_path / "backup.db").write_bytes(content)
