@@ -1,13 +1,16 @@
 """The lines of a statement, each with a sentence that says how it came about."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
+from contextlib import contextmanager
 from functools import lru_cache
+from threading import Thread
 from typing import NamedTuple
 
 from ledger.books.periods import ALL_TIME, Period
 from ledger.books.pricing import TREASURY_FEE_PERCENT
 from ledger.books.records import Lease, Movement
+from ledger.models.errors import LedgerError
 from ledger.models.statements import Line, PeriodPage
 from ledger.models.values import DEFAULT_PAGE_SIZE, checksum, decimal_usdc, iso_time, parse_address
 from ledger.settlement.coverage import cover
@@ -50,12 +53,29 @@ def explained_chunks[Piece](
     reader = _FactReader(books, escape)
     chunks = map(reader.read, movements.chunks(books, wallet, span))
     facts = next(chunks, None)
-    with ThreadPoolExecutor(1, "lines") as thread:
-        while facts:
-            coming = thread.submit(next, chunks, None)
+    while facts:
+        with _meanwhile(lambda: next(chunks, None)) as coming:
             piece = render(_explained(facts))
-            facts = coming.result()
-            yield piece
+        facts = coming.result()
+        yield piece
+
+
+@contextmanager
+def _meanwhile[Value](work: Callable[[], Value]) -> Iterator[Future[Value]]:
+    """On a plain thread, since an executor refuses work once a program's main thread has returned."""
+    done: Future[Value] = Future()
+
+    def run() -> None:
+        try:
+            done.set_result(work())
+        except BaseException as error:
+            done.set_exception(error)
+
+    (thread := Thread(target=run, name="lines")).start()
+    try:
+        yield done
+    finally:
+        thread.join()
 
 
 def explain(books: Books, lines: Sequence[Movement]) -> list[Explained]:
@@ -111,12 +131,12 @@ def _explained(facts: _Facts) -> list[Explained]:
         if kind == "license_share":
             if line.workflow_id != minted:
                 minted = line.workflow_id
-                where, rest = f" in workflow {minted}: ", f" of {decimal_usdc(line.mint_total or 0)}, {_LESS_FEE}"
+                where, rest = f" in workflow {minted}: ", f" of {_mint_total(line)}, {_LESS_FEE}"
             sentence = f"{agents[line.agent_id]}{where}{figure(line.price)}{rest}"
         elif kind == "treasury_fee":
             sentence = (
                 f"treasury fee of workflow {line.workflow_id}: "
-                f"{TREASURY_FEE_PERCENT}% of {decimal_usdc(line.mint_total or 0)}, rounded down"
+                f"{TREASURY_FEE_PERCENT}% of {_mint_total(line)}, rounded down"
             )
         elif line.lease_id:
             sentence = _of_lease(line, percents[line.lease_id])
@@ -130,6 +150,12 @@ def _explained(facts: _Facts) -> list[Explained]:
             sentence = "distribution through the Distributor contract, which names no agent or workflow"
         explained.append((line, sentence))
     return explained
+
+
+def _mint_total(line: Movement) -> str:
+    if line.mint_total is None:
+        raise LedgerError(f"An older version wrote block {line.block} after an upgrade. Run `manowar-ledger rebuild`.")
+    return decimal_usdc(line.mint_total)
 
 
 def _of_lease(line: Movement, percent: int) -> str:

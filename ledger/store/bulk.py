@@ -60,7 +60,7 @@ def _tell_planner(books: Books, table: Table, added: int) -> None:
     counts[key] += added
     if any(counts[key] - added < rows <= counts[key] for rows in _ROWS_WORTH_STATISTICS):
         keys = table.primary_key.columns.keys()
-        # `among` also needs it to know of an id that no two rows share.
+        # Where one column is a row's key within its deployment, `among` is planned well only if that is known too.
         columns = ", ".join(keys) if len(keys) == 2 else "deployment_id"
         books.connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {table.name} ({columns})")
 

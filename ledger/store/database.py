@@ -2,8 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +16,6 @@ MIGRATIONS = Path(__file__).parent.parent / "migrations"
 SQLITE_BUSY_SECONDS = 60
 _ADVISORY_LOCKS = 0x4D4C  # any number that another program on the same database is unlikely to use
 _TAKE_TURN = f"SELECT pg_advisory_xact_lock({0x4D4C5255})"
-# The connection that was used last has the warmest caches, and the others then need not fill theirs.
-_engine = partial(create_engine, pool_use_lifo=True)
 
 
 class Database:
@@ -29,12 +26,14 @@ class Database:
             raise BadInput("The database should be a file name, sqlite:///FILE or postgresql://HOST/NAME.") from None
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         if self.is_sqlite and self.url.database not in (None, "", ":memory:"):
-            self.engine = _engine(self.url, connect_args={"timeout": SQLITE_BUSY_SECONDS}, max_overflow=-1)
+            # Each connection has a cache of pages. Reusing the last keeps one warm, and the others from filling.
+            pool = {"max_overflow": -1, "pool_use_lifo": True}
+            self.engine = create_engine(self.url, connect_args={"timeout": SQLITE_BUSY_SECONDS}, **pool)
             event.listen(self.engine, "connect", _prepare_sqlite)
         elif self.url.get_backend_name() in ("postgresql", "postgres"):
             self.url = self.url.set(drivername="postgresql+psycopg")
             try:
-                self.engine = _engine(self.url, connect_args={"connect_timeout": 10}, max_overflow=45)
+                self.engine = create_engine(self.url, connect_args={"connect_timeout": 10}, max_overflow=45)
             except ImportError:
                 raise BadInput("PostgreSQL needs an extra: in a clone, pip install '.[postgres]'") from None
             event.listen(self.engine, "connect", _prepare_postgresql)
@@ -136,12 +135,24 @@ class Database:
         from alembic import command
         from alembic.config import Config
 
-        with self.write() as connection:
+        with ExitStack() as locks, self.write() as connection:
             if not self.is_sqlite:
                 connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCKS, 0)))
+            if self.is_current():  # another process went first
+                return
+            self._keep_indexers_out(connection, locks)
             config = Config(attributes={"connection": connection})
             config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
             command.upgrade(config, "head")
+
+    def _keep_indexers_out(self, connection: Connection, locks: ExitStack) -> None:
+        """One of an older version would go on writing rows that lack what the migration adds."""
+        if inspect(connection).has_table("deployments"):
+            for name in connection.exec_driver_sql("SELECT name FROM deployments").scalars().all():
+                try:
+                    locks.enter_context(self.writer_lock(name))
+                except WriterBusy:
+                    raise LedgerError(f"An older version is still indexing {name}. Stop it, then upgrade.") from None
 
     @contextmanager
     def writer_lock(self, name: str) -> Iterator[None]:

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import re
+import threading
 from collections import Counter
 from datetime import datetime
 from decimal import Decimal
@@ -21,7 +22,7 @@ from ledger.models.errors import BadInput
 from ledger.models.values import KINDS, decimal_usdc
 from ledger.settlement.exports import export_statement
 from ledger.settlement.statements import build_statement
-from tests.settlement.referee import named, program, recorded, sums_of
+from tests.settlement.referee import named, program, recorded, sums_of, traded
 from tests.support.ledger import Ledger
 
 KIND_OF_ACCOUNT = {kind.title().replace("_", ""): kind for kind in KINDS}
@@ -255,3 +256,25 @@ def test_a_pdf_keeps_a_japanese_name_where_a_font_has_it(market, tmp_path):
     content, notes = exported(ledger, market.wallets[0], ALL_TIME, "pdf")
     assert NAMES[0] in run([program("pdftotext"), "-", "-"], input=content, capture_output=True).stdout.decode()
     assert not any("font" in note for note in notes)
+
+
+def test_no_thread_runs_between_the_pieces_of_an_export_and_a_failure_to_read_ahead_is_raised(either, monkeypatch):
+    with either.books() as books:
+        content = export_statement(books, books.deployment.contracts["Workflow"]).content
+        for _ in range(3):
+            assert next(content) and "lines" not in [thread.name for thread in threading.enumerate()]
+        monkeypatch.setattr("ledger.store.movements._next", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            next(content)
+
+
+def test_a_share_that_lacks_its_price_is_not_explained_with_a_wrong_one(tmp_path):
+    ledger = traded(tmp_path, blocks=60)
+    asked = "statement", ledger.config.deployments[ledger.name].contracts["Workflow"], "--offline", "--format", "csv"
+    right = ledger.run(*asked).out
+    with ledger.database.write() as connection:
+        connection.exec_driver_sql("UPDATE movements SET price = NULL, mint_total = NULL")
+    outcome = ledger.run(*asked)
+    assert outcome.status == 2 and "Run `manowar-ledger rebuild`" in outcome.err
+    ledger.run("rebuild")
+    assert ledger.run(*asked).out == right

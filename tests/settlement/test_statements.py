@@ -95,8 +95,8 @@ def test_blocks_that_are_not_final_are_only_pending(either):
 
 
 def test_later_pages_scan_nothing_and_a_first_page_is_never_old(tmp_path, monkeypatch):
-    ledger, scans, rank = traded(tmp_path, blocks=120), [], breakdowns._rank
-    monkeypatch.setattr(breakdowns, "_rank", lambda *arguments: scans.append(1) or rank(*arguments))
+    ledger, scans, scan = traded(tmp_path, blocks=120), [], breakdowns.break_down
+    monkeypatch.setattr(breakdowns, "break_down", lambda *arguments: scans.append(1) or scan(*arguments))
     wallet = party(ledger, 11)
     with ledger.books() as books:
         first, whole = by_workflow(books, wallet, limit=2), by_workflow(books, wallet, limit=None)

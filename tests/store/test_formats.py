@@ -2,6 +2,7 @@
 
 import json
 import lzma
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -16,12 +17,14 @@ from sqlmodel import SQLModel
 
 from ledger import open_books
 from ledger.books.records import Mint, Movement
-from ledger.models.errors import Unavailable
+from ledger.models.errors import LedgerError, Unavailable
 from ledger.settlement.closing.verify import verify_file
 from ledger.store import browsing, closes, copies
+from ledger.store.changes import put_deployment
 from ledger.store.database import MIGRATIONS, Database
 from ledger.store.tables import mints, movements
 from tests.simulation import referee
+from tests.store.test_schema import SPEC
 from tests.support.ledger import Ledger
 
 FORMATS = Path(__file__).with_name("formats")
@@ -120,6 +123,20 @@ def test_a_share_gets_its_own_agents_price_exactly_when_it_migrates(empty_url):
         upgrade(connection, "0006")
         found = connection.execute(select(*movements.c["price", "mint_total"]).order_by(movements.c.position))
         assert found.all() == [(None, None), *((price, mint.total) for price in (None, 5, 2**255))]
+
+
+def test_nothing_migrates_under_an_indexer_of_an_older_version(empty_url):
+    with closing(Database(empty_url)) as older, closing(Database(empty_url)) as newer:
+        with older.write() as connection:
+            upgrade(connection, VERSIONS[0])
+            put_deployment(connection, "test", SPEC)
+        with older.writer_lock("test"), pytest.raises(LedgerError, match="older version is still indexing test"):
+            newer.migrate()
+        assert newer.version() == VERSIONS[0]
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(Database.migrate, (older, newer)))
+        with newer.writer_lock("test"):
+            assert newer.is_current()
 
 
 def test_an_older_database_is_backed_up_as_it_is_and_not_read(tmp_path):

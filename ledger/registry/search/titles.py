@@ -33,7 +33,7 @@ class Titles:
     def _catch_up(self, books: Books) -> list[tuple[int, bytes]]:
         """Returns those that are not final yet."""
         last = entities.mints(books, [len(self._starts)]).get(len(self._starts))
-        if (last and last.tx) != self._last_tx:  # the database was restored, or is being indexed anew
+        if (last and last.tx) != self._last_tx:  # a restored database, or rarely a snapshot that is behind
             self._text, self._starts, self._last_tx = bytearray(), array("Q"), None
         pending = []
         for number, block, tx, title in browsing.titles_after(books, len(self._starts), MAX_SEARCHED_LENGTH):

@@ -32,7 +32,7 @@ def _csv_rows(subject: Subject, chunk: list[Explained]) -> bytes:
     last: object = None
     for line, explanation in chunk:
         # The shares of one mint differ only in their places, agents and amounts.
-        run = (line.workflow_id, line.recipient) if line.kind == "license_share" else line.position
+        run = (line.workflow_id, line.sender, line.recipient) if line.kind == "license_share" else line.position
         if run != last:
             last, where = run, f"{iso_time(line.time)},{line.block},{line.tx},"
             parties = f",{line.kind},{checksum(line.sender)},{checksum(line.recipient)},{checksum(line.payer)},"
