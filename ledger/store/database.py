@@ -75,6 +75,8 @@ class Database:
         Changes to runs, keys and payouts are made `in_turn`: one at a time on PostgreSQL, as all are on SQLite.
         """
         with self._transaction("BEGIN IMMEDIATE", f"BEGIN; {_TAKE_TURN}" if in_turn else "BEGIN") as connection:
+            if self.is_sqlite and not in_turn:
+                prepared.run(connection, "PRAGMA cache_size = -16000")  # for a batch's changed pages
             yield connection
 
     @contextmanager
@@ -189,7 +191,7 @@ class Database:
 def _prepare_sqlite(connection: Any, _: object) -> None:
     connection.isolation_level = None
     connection.execute("PRAGMA page_size = 16384")  # for a new file; logs fill small pages badly
-    connection.execute("PRAGMA cache_size = -16000")
+    connection.execute("PRAGMA cache_size = -6000")  # a server has several connections, each with its own
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = FULL")
 
