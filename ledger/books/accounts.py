@@ -9,6 +9,7 @@ from ledger.models.values import KINDS, Kind
 
 NOT_INCOME = frozenset({"license_payment", "rfa_escrow", "rfa_refund", "stray"})
 CREATOR_KINDS: tuple[Kind, ...] = ("license_share", "lease_creator_share", "lease_leaser_share", "rfa_reward")
+RECEIVING_SIDES: tuple[Side, ...] = ("received", "self_funded")
 # Each trade once: a mint by its payment and not by its shares, and an RFA when it is rewarded.
 VOLUME_KINDS: frozenset[Kind] = frozenset(
     {"license_payment", "lease_creator_share", "lease_leaser_share", "rfa_reward", "distribution"}

@@ -72,9 +72,11 @@ class _Ranking:
     """The lines that have no id come last. Most readers stop at the first page, which takes no sort of them all."""
 
     def __init__(self, whole: Breakdown) -> None:
+        *others, largest = sorted([{}, *(sums for key, sums in whole.amounts.items() if is_earned(*key))], key=len)
         self._whole, self._earned = whole, dict.fromkeys(whole.lines, 0)
-        for key, sums in whole.amounts.items():
-            for number, amount in sums.items() if is_earned(*key) else ():
+        self._earned.update(largest)
+        for sums in others:
+            for number, amount in sums.items():
                 self._earned[number] += amount
         if 0 in self._earned:
             self._earned[0] = -1

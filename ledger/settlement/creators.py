@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Any
 
-from ledger.books.accounts import CREATOR_KINDS, VOLUME_KINDS, Totals, dust, total_up
+from ledger.books.accounts import CREATOR_KINDS, RECEIVING_SIDES, VOLUME_KINDS, dust, is_earned, total_up
 from ledger.books.periods import ALL_TIME, Period
 from ledger.models.reports import Creator, CreatorsReport
 from ledger.models.values import DEFAULT_PAGE_SIZE
@@ -14,7 +15,9 @@ from ledger.store import money
 from ledger.store.books import Books
 from ledger.store.money import Amounts, Span
 
-Ranked = Sequence[tuple[str, Totals]]
+Ranked = Sequence[tuple[str, Amounts]]
+_RECEIVED = frozenset(product(CREATOR_KINDS, RECEIVING_SIDES))
+_EARNED = [account for account in _RECEIVED if is_earned(*account)]
 
 
 def report_creators(
@@ -49,12 +52,16 @@ def _report(books: Books, span: Span, stamp: dict[str, Any], rows: Ranked, next_
         dust=dust(of_contract),
         items=[
             Creator(wallet=wallet, received=totals.received, earned=totals.earned, self_funded=totals.self_funded)
-            for wallet, totals in rows
+            for wallet, totals in ((wallet, total_up(amounts, CREATOR_KINDS)) for wallet, amounts in rows)
         ],
         next_cursor=next_cursor,
     )
 
 
 def _rank(wallets: Mapping[str, Amounts]) -> Ranked:
-    totals = ((wallet, total_up(amounts, CREATOR_KINDS)) for wallet, amounts in wallets.items())
-    return sorted((row for row in totals if row[1].received), key=lambda row: (-row[1].earned, row[0]))
+    earned = {
+        wallet: sum([amounts.get(account, 0) for account in _EARNED])
+        for wallet, amounts in wallets.items()
+        if not _RECEIVED.isdisjoint(amounts)
+    }
+    return [(wallet, wallets[wallet]) for wallet in sorted(sorted(earned), key=earned.__getitem__, reverse=True)]

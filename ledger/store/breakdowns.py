@@ -1,6 +1,6 @@
 """Sum a wallet's postings by agent or by workflow. An amount is the step from one running total to the next."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import compress
@@ -28,23 +28,19 @@ class Breakdown(NamedTuple):
 
 def break_down(books: Books, wallet: str, span: Span, column: str) -> Breakdown:
     found = Breakdown(Counter(), {})
-    accounts = [
-        (kind, side, account_id, before)
-        for (_, kind, side), account_id, before, _ in accounts_in(books, wallet, span)
-        if kind != "stray"
-    ]
+    accounts = [account for account in accounts_in(books, wallet, span) if account.kind != "stray"]
     # A transfer to oneself has two postings of one kind, and is one line.
-    paid_kinds = {kind for kind, side, *_ in accounts if side == "paid"}
-    two_way_kinds = paid_kinds & {kind for kind, side, *_ in accounts if side != "paid"}
+    paid_kinds = {account.kind for account in accounts if account.side == "paid"}
+    two_way_kinds = paid_kinds & {account.kind for account in accounts if account.side != "paid"}
     counted: set[int] = set()
-    for kind, side, account_id, last in accounts:
-        sums = found.amounts[kind, side] = defaultdict(int)
-        for positions, numbers, totals in _postings_of(books, account_id, span, column):
+    for account in accounts:
+        sums, last = found.amounts.setdefault((account.kind, account.side), {}), account.before
+        for positions, numbers, totals in _postings_of(books, account.id, span, column):
             for number, total in zip(numbers, totals, strict=True):
-                sums[number] += total - last
+                sums[number] = sums[number] + total - last if number in sums else total - last
                 last = total
             found.lines.update(numbers)
-            if kind in two_way_kinds:
+            if account.kind in two_way_kinds:
                 if again := counted.intersection(positions):
                     found.lines.subtract(compress(numbers, map(again.__contains__, positions)))
                 counted.update(positions)

@@ -1,19 +1,20 @@
 """Read totals. A total is the difference of two running totals, so it costs two seeks for any period."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, Text, bindparam, case, cast, or_, select, true
+from msgspec import Struct
+from sqlalchemy import BigInteger, bindparam, case, cast, func, literal_column, or_, select, true, type_coerce
 
-from ledger.books.accounts import AccountKey, Balances
+from ledger.books.accounts import RECEIVING_SIDES, Balances
 from ledger.books.periods import Period
 from ledger.books.records import MovementKind, Posting, Side, first_position
 from ledger.store import tables
 from ledger.store.books import Books, Query, in_deployment, once_per_snapshot
-from ledger.store.columns import ONE, among, as_values, unplanned, values_of
+from ledger.store.columns import ONE, Uint256, among, as_values, unplanned, values_of
 
 Amounts = dict[tuple[MovementKind, Side], int]
 
@@ -59,12 +60,11 @@ def first_blocks_from(books: Books, times: Sequence[int]) -> list[int]:
 
 
 def _total_before(position: Any) -> Any:
-    """As text, to be converted where it is used. An account's id tells, with no seek, if it had none yet."""
-    found = select(cast(_postings.c.total, Text)).where(
-        in_deployment(_postings), _postings.c.account_id == _accounts.c.id
-    )
+    """An account's id tells, with no seek, if it had none yet."""
+    found = select(_postings.c.total).where(in_deployment(_postings), _postings.c.account_id == _accounts.c.id)
     found = found.where(_postings.c.position < position).order_by(_postings.c.position.desc()).limit(ONE)
-    return case((_accounts.c.id // 2 < position, found.correlate_except(_postings).scalar_subquery()))
+    total = case((_accounts.c.id // 2 < position, found.correlate_except(_postings).scalar_subquery()))
+    return type_coerce(func.coalesce(total, literal_column("'0'")), Uint256)
 
 
 @cache
@@ -77,24 +77,31 @@ def _account_totals(column: str, sides: tuple[Side, ...] = ()) -> Query:
     return found.where(among(_accounts.c.kind, values) if column == "kind" else _accounts.c[column].in_(values))
 
 
-def accounts_in(books: Books, wallet: str, span: Span) -> list[tuple[AccountKey, int, int, int]]:
-    """Each of a wallet's accounts, its id, and its running totals at the span's two ends."""
-    return list(_totals(books, _account_totals("wallet"), [wallet], span))
+class Moved(Struct, array_like=True, gc=False):
+    """An account, and its running totals at a span's two ends."""
+
+    wallet: str
+    kind: MovementKind
+    side: Side
+    id: int
+    before: int
+    after: int
 
 
-def _totals(
-    books: Books, query: Query, values: Iterable[str], span: Span
-) -> Iterator[tuple[AccountKey, int, int, int]]:
+def accounts_in(books: Books, wallet: str, span: Span) -> list[Moved]:
+    return _totals(books, _account_totals("wallet"), [wallet], span)
+
+
+def _totals(books: Books, query: Query, values: Iterable[str], span: Span) -> list[Moved]:
     bounds = {"first": first_position(span.first), "end": first_position(span.end)}
-    for wallet, kind, side, account_id, before, after in books.fetch(query, values=as_values(values), **bounds):
-        yield (wallet, kind, side), account_id, int(before or 0), int(after or 0)
+    return books.records(Moved, query, values=as_values(values), **bounds)
 
 
 def amounts(books: Books, wallet: str, span: Span) -> Amounts:
     """What one wallet received and paid in a span, by kind and side."""
     if span.first >= span.end:
         return {}
-    return {key[1:]: after - before for key, _, before, after in accounts_in(books, wallet, span)}
+    return {(each.kind, each.side): each.after - each.before for each in accounts_in(books, wallet, span)}
 
 
 @cache
@@ -109,7 +116,7 @@ def amounts_between(books: Books, wallet: str, blocks: Sequence[int]) -> list[Am
     positions = [first_position(block) for block in blocks]
     totals: dict[int, Amounts] = {position: {} for position in positions}
     for position, kind, side, total in books.fetch(_totals_at(), wallet=wallet, values=as_values(totals)):
-        totals[position][kind, side] = int(total or 0)
+        totals[position][kind, side] = total
     return [
         {key: total - totals[first][key] for key, total in totals[end].items()} for first, end in pairwise(positions)
     ]
@@ -118,14 +125,14 @@ def amounts_between(books: Books, wallet: str, blocks: Sequence[int]) -> list[Am
 def amounts_by_wallet(books: Books, kinds: Iterable[str], span: Span, *sides: Side) -> dict[str, Amounts]:
     """Every wallet's amounts of these kinds, on these sides or else on all, leaving out those that are 0."""
     found: dict[str, Amounts] = defaultdict(dict)
-    for (wallet, kind, side), _, before, after in _totals(books, _account_totals("kind", sides), kinds, span):
-        if after != before:
-            found[wallet][kind, side] = after - before
+    for each in _totals(books, _account_totals("kind", sides), kinds, span):
+        if amount := each.after - each.before:
+            found[each.wallet][each.kind, each.side] = amount
     return dict(found)
 
 
 def receipts_by_wallet(books: Books, kinds: Iterable[str], span: Span) -> dict[str, Amounts]:
-    return amounts_by_wallet(books, kinds, span, "received", "self_funded")
+    return amounts_by_wallet(books, kinds, span, *RECEIVING_SIDES)
 
 
 def active_wallets(books: Books, span: Span) -> set[str]:
@@ -140,4 +147,4 @@ def active_wallets(books: Books, span: Span) -> set[str]:
 def balances(books: Books, wallets: Iterable[str], end_block: int) -> Balances:
     """The running total of each account of these wallets, for the next postings to continue."""
     rows = _totals(books, _account_totals("wallet"), wallets, Span(0, end_block))
-    return {key: Posting(account_id, 0, total) for key, account_id, _, total in rows}
+    return {(each.wallet, each.kind, each.side): Posting(each.id, 0, each.after) for each in rows}
