@@ -4,14 +4,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import compress
+from operator import itemgetter
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import Text, bindparam, cast, func, select
+from sqlalchemy import bindparam, func, select
 
 from ledger.books.records import MovementKind, Side, first_position
 from ledger.store.books import Books, Query, in_deployment
-from ledger.store.columns import unplanned
+from ledger.store.columns import Joined, unplanned
 from ledger.store.money import Span, accounts_in
 from ledger.store.tables import postings
 
@@ -35,38 +36,46 @@ def break_down(books: Books, wallet: str, span: Span, column: str) -> Breakdown:
     counted: set[int] = set()
     for account in accounts:
         sums, last = found.amounts.setdefault((account.kind, account.side), {}), account.before
-        for positions, numbers, totals in _postings_of(books, account.id, span, column):
+        is_two_way = account.kind in two_way_kinds
+        for numbers, totals, *positions in _postings_of(books, account.id, span, column, with_positions=is_two_way):
             for number, total in zip(numbers, totals, strict=True):
                 sums[number] = sums[number] + total - last if number in sums else total - last
                 last = total
             found.lines.update(numbers)
-            if account.kind in two_way_kinds:
-                if again := counted.intersection(positions):
-                    found.lines.subtract(compress(numbers, map(again.__contains__, positions)))
-                counted.update(positions)
+            if is_two_way:
+                if again := counted.intersection(*positions):
+                    found.lines.subtract(compress(numbers, map(again.__contains__, positions[0])))
+                counted.update(*positions)
     return found
 
 
 @cache
-def _packed(column: str) -> Query:
-    """Each column as one text, which is quicker to fetch than its rows."""
+def _packed(column: str, with_positions: bool) -> Query:
+    """The last position, and each column as one text, which is quicker to fetch than its rows."""
     position = postings.c.position
-    found = select(position, func.coalesce(postings.c[column], 0), postings.c.total)
+    found = select(func.coalesce(postings.c[column], 0), postings.c.total, position)
     found = found.where(in_deployment(postings), postings.c.account_id == bindparam("id"))
     found = found.where(position > unplanned("after"), position < unplanned("end"))
     chunk = found.order_by(position).limit(unplanned("count")).subquery()
-    return select(*(func.aggregate_strings(cast(each, Text), ",") for each in chunk.c))
+    return select(func.max(chunk.c.position), *map(Joined, list(chunk.c)[: 3 if with_positions else 2]))
 
 
-def _postings_of(books: Books, account_id: int, span: Span, column: str) -> Iterator[Sequence[Sequence[int]]]:
-    """Positions, ids and running totals, in order, a bounded number at a time."""
+def _postings_of(
+    books: Books, account_id: int, span: Span, column: str, *, with_positions: bool
+) -> Iterator[Sequence[Sequence[int]]]:
+    """Ids, running totals and perhaps positions, in order, a bounded number at a time."""
     after, end = first_position(span.first) - 1, first_position(span.end)
     while True:
-        [texts] = books.fetch(_packed(column), id=account_id, after=after, end=end, count=_ROWS_PER_QUERY)
+        query = _packed(column, with_positions)
+        [(last, *texts)] = books.fetch(query, id=account_id, after=after, end=end, count=_ROWS_PER_QUERY)
         columns: Sequence[Sequence[int]] = [_NUMBERS.decode(f"[{text or ''}]") for text in texts]
-        if columns[0] != sorted(columns[0]):  # an aggregate keeps its rows' order, but SQL does not promise it
-            columns = list(zip(*sorted(zip(*columns, strict=True)), strict=True))
+        # Totals rise with positions. An aggregate keeps its rows' order, but SQL does not promise it.
+        if columns[-1] != sorted(columns[-1]):
+            if not with_positions:
+                with_positions = True
+                continue
+            columns = list(zip(*sorted(zip(*columns, strict=True), key=itemgetter(-1)), strict=True))
         yield columns
         if len(columns[0]) < _ROWS_PER_QUERY:
             return
-        after = columns[0][-1]
+        after = last

@@ -133,6 +133,23 @@ def among(column: Any, keys: Select[Any]) -> ColumnElement[bool]:
     return _Among(column, keys.scalar_subquery()).as_comparison(1, 2)
 
 
+class Joined(FunctionElement[str]):
+    """An aggregate: a column's values as one text, with commas between them."""
+
+    type = Text()
+    inherit_cache = True
+
+
+@compiles(Joined, "sqlite")
+def _group_concat(element: Joined, compiler: SQLCompiler, **options: Any) -> str:
+    return f"group_concat({compiler.process(element.clauses, **options)})"
+
+
+@compiles(Joined, "postgresql")
+def _string_agg(element: Joined, compiler: SQLCompiler, **options: Any) -> str:
+    return f"string_agg(CAST({compiler.process(element.clauses, **options)} AS text), ',')"
+
+
 # For `limit`. Were it a parameter, PostgreSQL would plan the query anew each time.
 ONE = literal_column("1", BigInteger)
 

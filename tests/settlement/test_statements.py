@@ -111,6 +111,23 @@ def test_later_pages_scan_nothing_and_a_first_page_is_never_old(tmp_path, monkey
         assert by_workflow(books, wallet, cursor=first.next_cursor, limit=1000).items == rest.items
 
 
+def test_a_breakdown_is_the_same_if_the_database_joins_values_in_another_order(trade, monkeypatch):
+    def reversing(books, query, **parameters):
+        rows = fetch(books, query, **parameters)
+        if "id" not in parameters or "after" not in parameters:
+            return rows
+        return [(last, *(",".join((text or "").split(",")[::-1]) for text in texts)) for last, *texts in rows]
+
+    def every_breakdown():
+        monkeypatch.setattr("ledger.settlement.paging._rankings", OrderedDict())
+        with trade.books() as books:
+            return [by_workflow(books, wallet, limit=None).items for wallet in trade.wallets]
+
+    fetch, right = Books.fetch, every_breakdown()
+    monkeypatch.setattr(Books, "fetch", reversing)
+    assert every_breakdown() == right
+
+
 JANUARY = parse_period("2026-01")
 
 
