@@ -1,6 +1,6 @@
 """Column types, and the SQL constructs that the two databases spell differently."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import msgspec
@@ -93,19 +93,24 @@ def table_of(model: type[SQLModel]) -> Table:
     return SQLModel.metadata.tables[str(model.__tablename__)]
 
 
+def _spelt[Function: type[FunctionElement[Any]]](*, sqlite: str, postgresql: str) -> Callable[[Function], Function]:
+    """Give a function its SQL on each database, with `{}` for each argument."""
+
+    def write(element: FunctionElement[Any], compiler: SQLCompiler, **options: Any) -> str:
+        form = sqlite if compiler.dialect.name == "sqlite" else postgresql
+        return form.format(*(compiler.process(each, **options) for each in element.clauses))
+
+    def register(function: Function) -> Function:
+        compiles(function)(write)
+        return function
+
+    return register
+
+
+@_spelt(sqlite="json_each({})", postgresql="json_array_elements_text(CAST({} AS json))")
 class _JsonValues(FunctionElement[Any]):
     name = "json_values"
     inherit_cache = True
-
-
-@compiles(_JsonValues, "sqlite")
-def _on_sqlite(element: _JsonValues, compiler: SQLCompiler, **options: Any) -> str:
-    return f"json_each({compiler.process(element.clauses, **options)})"
-
-
-@compiles(_JsonValues, "postgresql")
-def _on_postgresql(element: _JsonValues, compiler: SQLCompiler, **options: Any) -> str:
-    return f"json_array_elements_text(CAST({compiler.process(element.clauses, **options)} AS json))"
 
 
 def values_of(parameter: str) -> TableValuedAlias:
@@ -113,19 +118,10 @@ def values_of(parameter: str) -> TableValuedAlias:
     return _JsonValues(bindparam(parameter, type_=Text)).table_valued("value")
 
 
+@_spelt(sqlite="{} IN {}", postgresql="{} = ANY(ARRAY{})")
 class _Among(FunctionElement[bool]):
     type = Boolean()
     inherit_cache = True
-
-
-@compiles(_Among, "sqlite")
-def _in(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
-    return "{} IN {}".format(*(compiler.process(each, **options) for each in element.clauses))
-
-
-@compiles(_Among, "postgresql")
-def _any_of_array(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
-    return "{} = ANY(ARRAY{})".format(*(compiler.process(each, **options) for each in element.clauses))
 
 
 def among(column: Any, keys: Select[Any]) -> ColumnElement[bool]:
@@ -133,21 +129,12 @@ def among(column: Any, keys: Select[Any]) -> ColumnElement[bool]:
     return _Among(column, keys.scalar_subquery()).as_comparison(1, 2)
 
 
+@_spelt(sqlite="group_concat({})", postgresql="string_agg(CAST({} AS text), ',')")
 class Joined(FunctionElement[str]):
     """An aggregate: a column's values as one text, with commas between them."""
 
     type = Text()
     inherit_cache = True
-
-
-@compiles(Joined, "sqlite")
-def _group_concat(element: Joined, compiler: SQLCompiler, **options: Any) -> str:
-    return f"group_concat({compiler.process(element.clauses, **options)})"
-
-
-@compiles(Joined, "postgresql")
-def _string_agg(element: Joined, compiler: SQLCompiler, **options: Any) -> str:
-    return f"string_agg(CAST({compiler.process(element.clauses, **options)} AS text), ',')"
 
 
 # For `limit`. Were it a parameter, PostgreSQL would plan the query anew each time.
