@@ -37,15 +37,15 @@ def break_down(books: Books, wallet: str, span: Span, column: str) -> Breakdown:
     for account in accounts:
         sums, last = found.amounts.setdefault((account.kind, account.side), {}), account.before
         is_two_way = account.kind in two_way_kinds
-        for numbers, totals, *positions in _postings_of(books, account.id, span, column, with_positions=is_two_way):
+        for numbers, totals, positions in _postings_of(books, account.id, span, column, with_positions=is_two_way):
             for number, total in zip(numbers, totals, strict=True):
                 sums[number] = sums[number] + total - last if number in sums else total - last
                 last = total
             found.lines.update(numbers)
             if is_two_way:
-                if again := counted.intersection(*positions):
-                    found.lines.subtract(compress(numbers, map(again.__contains__, positions[0])))
-                counted.update(*positions)
+                if again := counted.intersection(positions):
+                    found.lines.subtract(compress(numbers, map(again.__contains__, positions)))
+                counted.update(positions)
     return found
 
 
@@ -62,8 +62,8 @@ def _packed(column: str, with_positions: bool) -> Query:
 
 def _postings_of(
     books: Books, account_id: int, span: Span, column: str, *, with_positions: bool
-) -> Iterator[Sequence[Sequence[int]]]:
-    """Ids, running totals and perhaps positions, in order, a bounded number at a time."""
+) -> Iterator[tuple[Sequence[int], Sequence[int], Sequence[int]]]:
+    """Ids, running totals and positions (or else none), in order, a bounded number at a time."""
     after, end = first_position(span.first) - 1, first_position(span.end)
     while True:
         query = _packed(column, with_positions)
@@ -75,7 +75,7 @@ def _postings_of(
                 with_positions = True
                 continue
             columns = list(zip(*sorted(zip(*columns, strict=True), key=itemgetter(-1)), strict=True))
-        yield columns
+        yield columns[0], columns[1], columns[2] if with_positions else ()
         if len(columns[0]) < _ROWS_PER_QUERY:
             return
         after = last
