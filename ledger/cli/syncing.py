@@ -7,11 +7,12 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from datetime import timedelta
 from functools import partial
 from typing import NoReturn
 
+from ledger.background import Background
 from ledger.chain.node import Node
 from ledger.cli.output import warn
 from ledger.config import Config
@@ -91,7 +92,7 @@ def sync_all(config: Config, database: Database, names: list[str], from_block: i
     if from_block is not None and len(names) > 1:
         raise BadInput("--from is a block of one chain, so name its deployment with --deployment.")
     database.migrate()
-    running = [_start(partial(sync_once, config, database, name, from_block)) for name in names]
+    running = [Background(partial(sync_once, config, database, name, from_block)).outcome for name in names]
     try:
         _raise_failures(names, [each.exception() for each in running])
     except KeyboardInterrupt:
@@ -104,9 +105,9 @@ def follow_all(config: Config, database: Database, names: list[str], stop: threa
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     database.migrate()
-    following = [_start(partial(_follow, config, database, name, stop)) for name in names]
+    following = [Background(partial(_follow, config, database, name, stop)).outcome for name in names]
     for name in names:
-        _start(partial(follow_cards, config, database, name, stop))
+        Background(partial(follow_cards, config, database, name, stop))
     while not stop.wait(0.2) and not all(each.done() for each in following):
         pass
     stop.set()
@@ -134,21 +135,6 @@ def _follow(config: Config, database: Database, name: str, stop: threading.Event
     except Exception as error:
         logging.error("%s is no longer followed: %s", name, error, exc_info=not isinstance(error, LedgerError))
         raise
-
-
-def _start(work: Callable[[], None]) -> Future[None]:
-    """In a thread that does not keep the process alive."""
-    outcome: Future[None] = Future()
-
-    def run() -> None:
-        try:
-            work()
-            outcome.set_result(None)
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return outcome
 
 
 def _raise_failures(names: list[str], errors: Iterable[BaseException | None]) -> None:

@@ -1,12 +1,10 @@
 """The lines of a statement, each with a sentence that says how it came about."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
-from contextlib import contextmanager
 from functools import lru_cache
-from threading import Thread
 from typing import NamedTuple
 
+from ledger.background import Background
 from ledger.books.periods import ALL_TIME, Period
 from ledger.books.pricing import TREASURY_FEE_PERCENT
 from ledger.books.records import Lease, Movement
@@ -54,28 +52,13 @@ def explained_chunks[Piece](
     chunks = map(reader.read, movements.chunks(books, wallet, span))
     facts = next(chunks, None)
     while facts:
-        with _meanwhile(lambda: next(chunks, None)) as coming:
-            piece = render(_explained(facts))
-        facts = coming.result()
-        yield piece
-
-
-@contextmanager
-def _meanwhile[Value](work: Callable[[], Value]) -> Iterator[Future[Value]]:
-    """On a plain thread, since an executor refuses work once a program's main thread has returned."""
-    done: Future[Value] = Future()
-
-    def run() -> None:
+        coming = Background(lambda: next(chunks, None), "lines")
         try:
-            done.set_result(work())
-        except BaseException as error:
-            done.set_exception(error)
-
-    (thread := Thread(target=run, name="lines")).start()
-    try:
-        yield done
-    finally:
-        thread.join()
+            piece = render(_explained(facts))
+        finally:
+            coming.join()
+        facts = coming.outcome.result()
+        yield piece
 
 
 def explain(books: Books, lines: Sequence[Movement]) -> list[Explained]:
